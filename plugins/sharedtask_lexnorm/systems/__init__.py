@@ -1,0 +1,5 @@
+"""The built-in systems. Their modules are light; each imports its engine when it is used."""
+
+from sharedtask import System
+
+SYSTEMS: list[type[System]] = []

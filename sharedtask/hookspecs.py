@@ -1,0 +1,35 @@
+"""The four hooks. They only hand over objects; behaviour lives on the objects."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pluggy
+
+if TYPE_CHECKING:
+    from sharedtask import Dataset, Metric, System, Task
+
+hookspec = pluggy.HookspecMarker("sharedtask")
+hookimpl = pluggy.HookimplMarker("sharedtask")
+
+
+@hookspec
+def sharedtask_tasks() -> Iterable[type[Task] | Path]:  # type: ignore[empty-body]
+    """Kinds of task (`Task` subclasses), and the `task.toml` files that declare tasks of a kind."""
+
+
+@hookspec
+def sharedtask_datasets() -> Iterable[Dataset]:  # type: ignore[empty-body]
+    """Datasets that can be fetched or imported, or that ship with the plugin."""
+
+
+@hookspec
+def sharedtask_systems() -> Iterable[type[System]]:  # type: ignore[empty-body]
+    """`System` subclasses."""
+
+
+@hookspec
+def sharedtask_metrics() -> Iterable[Metric]:  # type: ignore[empty-body]
+    """`Metric` instances."""

@@ -1,0 +1,24 @@
+"""Names become folder names and MLflow keys, so they are checked before any work starts."""
+
+import re
+
+from sharedtask.errors import UsageError, quote
+
+
+def is_name(name: object, *, spaces: bool = False) -> bool:
+    pattern = r"[^\W_](?:[\w. /-]{0,78}\w)?" if spaces else r"[^\W_](?:[\w.-]{0,78}\w)?"
+    return isinstance(name, str) and bool(re.fullmatch(pattern, name)) and not re.search(r"[./]{2}", name)
+
+
+def check_name(kind: str, name: str, *, spaces: bool = False) -> str:
+    if not is_name(name, spaces=spaces):
+        raise UsageError(
+            f"{quote(str(name))} cannot name a {kind}.\n"
+            "Use up to 80 letters, digits, dots, dashes and underscores, with a letter or digit at each end."
+        )
+    return name
+
+
+def slug(text: str) -> str:
+    """A piece of a folder name that recalls the text."""
+    return re.sub(r"[^\w=]+", "-", text).strip("-_")[:60] or "run"
