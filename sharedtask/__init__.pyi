@@ -14,6 +14,7 @@ from .errors import SharedTaskError as SharedTaskError
 from .errors import UsageError as UsageError
 from .errors import quote as quote
 from .hookspecs import hookimpl as hookimpl
+from .pretrained import Precision as Precision
 from .pretrained import Pretrained as Pretrained
 from .pretrained import check_pretrained as check_pretrained
 from .pretrained import load_pretrained as load_pretrained

@@ -2,4 +2,6 @@
 
 from sharedtask import System
 
-SYSTEMS: list[type[System]] = []
+from .embed import Embed
+
+SYSTEMS: list[type[System]] = [Embed]

@@ -1,0 +1,116 @@
+"""Parallel text as a stream of encoded pairs of bounded size, and their probabilities back as links."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from sharedtask import Floats, Ints
+from sharedtask_wordalign.examples import Links, ParallelText
+
+from .encoder import Encoder
+from .subwords import Splitter, Subwords, Window, windows
+
+# In subwords. A pair with a longer side is aligned in overlapping parts along its diagonal.
+LONGEST_PART = 4096
+_BATCH_VECTORS = 1 << 16
+SURE_ABOVE = 0.5
+
+Progress = Callable[[float, float, str], None]
+
+
+class Side(NamedTuple):
+    """A sentence, or one window of its tokens."""
+
+    window: Window
+    words: list[str]
+    subwords: Subwords
+
+
+class Part(NamedTuple):
+    row: int
+    source: Side
+    target: Side
+
+
+class EncodedPair(NamedTuple):
+    part: Part
+    source_vectors: Floats
+    target_vectors: Floats
+
+    @property
+    def bounds(self) -> tuple[Ints, Ints]:
+        return self.part.source.subwords.bounds, self.part.target.subwords.bounds
+
+    def similarity(self, layers: Iterable[int]) -> Floats:
+        """Source subwords by target subwords: the mean cosine over some of the encoder's layers, by their index."""
+        cosines = [self.source_vectors[layer] @ self.target_vectors[layer].T for layer in layers]
+        mean: Floats = sum(cosines[1:], cosines[0]) / len(cosines)
+        return mean
+
+
+def encoded_batches(
+    text: ParallelText, encoder: Encoder, progress: Progress, label: str
+) -> Iterator[list[EncodedPair]]:
+    """Every pair that has two sides, in order."""
+    batch: list[Part] = []
+    size = 0
+    for part in _parts(text, encoder):
+        batch.append(part)
+        size += len(part.source.subwords.ids) + len(part.target.subwords.ids)
+        if size * len(encoder.layers) >= _BATCH_VECTORS:
+            progress(batch[0].row, len(text), label)
+            yield _encode(batch, encoder)
+            batch, size = [], 0
+    if batch:
+        progress(batch[0].row, len(text), label)
+        yield _encode(batch, encoder)
+    progress(len(text), len(text), label)
+
+
+def to_links(count: int, scored: Iterable[tuple[Part, Floats]], threshold: float) -> Links:
+    """The cells above the threshold, as the links of `count` pairs."""
+    positions, confidences = [np.zeros((3, 0), np.int32)], [np.zeros(0, np.float32)]
+    for (row, source, target), probabilities in scored:
+        kept = probabilities[source.window.kept_within, target.window.kept_within]
+        i, j = np.nonzero(kept > threshold)
+        positions.append(
+            np.array([np.full(len(i), row), i + source.window.kept.start, j + target.window.kept.start], np.int32)
+        )
+        confidences.append(kept[i, j].astype(np.float32))
+    rows, sources, targets = np.concatenate(positions, 1)
+    confidence = np.minimum(np.concatenate(confidences), 1)
+    return Links.from_rows(count, rows, sources, targets, confidence > SURE_ABOVE, confidence)
+
+
+def _encode(batch: list[Part], encoder: Encoder) -> list[EncodedPair]:
+    vectors = encoder.encode([side.subwords.ids for part in batch for side in (part.source, part.target)])
+    return list(map(EncodedPair, batch, vectors[::2], vectors[1::2]))
+
+
+def _parts(text: ParallelText, encoder: Encoder) -> Iterator[Part]:
+    sources, targets = Splitter(encoder.tokenizer, text.source), Splitter(encoder.tokenizer, text.target)
+    for row, pair in enumerate(text):
+        if pair.source and pair.target:
+            source, target = sources[row], targets[row]
+            for source_window, target_window in _diagonal(source, target):
+                yield Part(row, _side(source_window, pair.source, source), _side(target_window, pair.target, target))
+
+
+def _diagonal(source: Subwords, target: Subwords) -> Iterator[tuple[Window, Window]]:
+    """Windows of tokens over the longer side, each facing the same share of the shorter one."""
+    if len(source.ids) < len(target.ids):
+        yield from ((other, own) for own, other in _diagonal(target, source))
+        return
+    ratio = len(target.ids) / len(source.ids)
+    for window in windows(len(source.ids), LONGEST_PART):
+        seen, kept = (slice(*np.searchsorted(source.bounds, [span.start, span.stop]).tolist()) for span in window)
+        first = np.searchsorted(target.bounds, window.seen.start * ratio, "right") - 1
+        last = min(np.searchsorted(target.bounds, window.seen.stop * ratio), len(target.bounds) - 1)
+        facing = slice(int(first), int(last))
+        yield Window(seen, kept), Window(facing, facing)
+
+
+def _side(window: Window, words: list[str], subwords: Subwords) -> Side:
+    bounds = subwords.bounds[window.seen.start : window.seen.stop + 1]
+    return Side(window, words[window.seen], Subwords(subwords.ids[bounds[0] : bounds[-1]], bounds - bounds[0]))
