@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,10 @@ class UsageError(SharedTaskError):
 
 class InputError(SharedTaskError):
     """A file, or a system's output, that breaks the task's rules."""
+
+    def __init__(self, message: str, line: int | None = None) -> None:
+        super().__init__(message)
+        self.line = line
 
 
 class RunFailed(SharedTaskError):
@@ -41,6 +46,11 @@ def unknown(kind: str, name: str, valid: Iterable[str], hint: str = "") -> Usage
 def visible(text: str) -> str:
     """Spell out the characters that would hide in a terminal, or steer it."""
     return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
+
+
+def printable(text: str) -> str:
+    """Spell out control characters alone: joiners and other invisible parts of real words stay."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]", lambda m: visible(m[0]), text)
 
 
 def quote(text: str, limit: int = 60) -> str:

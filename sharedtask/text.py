@@ -6,7 +6,8 @@ import codecs
 import sys
 from collections.abc import Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 
 import webencodings
@@ -26,6 +27,7 @@ class TextFile:
     encoding: str = "utf-8"
     label: str = ""
     """What messages call it, if not by its path."""
+    started: Iterator[str] | None = field(default=None, compare=False, repr=False)
 
     def __str__(self) -> str:
         return self.label or ("standard input" if self.is_pipe else str(self.path))
@@ -35,10 +37,19 @@ class TextFile:
         return str(self.path) == "-"
 
     def error(self, line: int | None, cause: str, remedy: str) -> InputError:
-        return InputError(f"{self}{f':{line}' if line else ''}: {cause}\n{remedy}")
+        return InputError(f"{self}{f':{line}' if line else ''}: {cause}\n{remedy}", line)
+
+    def peek(self) -> tuple[str, TextFile]:
+        """The first block, and the file to go on with, which reads once from the start even if this is a pipe."""
+        blocks = self.blocks()
+        first = next(blocks, "")
+        return first, replace(self, started=chain([first], blocks))
 
     def blocks(self) -> Iterator[str]:
         """The text in pieces of whole lines, each line ending in a bare LF."""
+        return self.started or self._decoded()
+
+    def _decoded(self) -> Iterator[str]:
         lines_before, rest = 0, ""
         try:
             for text in webencodings.iter_decode(self._bytes(), self._codec(), errors="strict")[0]:

@@ -1,20 +1,20 @@
-"""Splitting text into numbered tokens at array speed. Readers then parse each distinct token only once."""
+"""Between text and numbered tokens at array speed, so that readers and writers handle each distinct token once."""
 
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
-from sharedtask.columns import Sentences, offsets_of
+from sharedtask.columns import Ints, Sentences, offsets_of
 
 LINE_FEED = 10
 BLOCKS_IN_FLIGHT = 4
+WRITE_BATCH = 2**20
 
 
 class Tokens(NamedTuple):
@@ -34,6 +34,8 @@ class Tokens(NamedTuple):
 
 def tokenize(blocks: Iterable[str], separators: str = " \t") -> Tokens:
     """Split blocks of whole lines at runs of the ASCII `separators`. With none, each non-empty line is one token."""
+    import pyarrow as pa  # here and below: workers import the readers, but never read
+
     parts = list(_split_in_threads(blocks, separators.encode("ascii"))) or [_split("", b"")]
     if len(parts) == 1:
         return parts[0]
@@ -52,6 +54,8 @@ def tokenize(blocks: Iterable[str], separators: str = " \t") -> Tokens:
 
 def as_numpy(array: Any, dtype: Any) -> NDArray[Any]:
     """An Arrow array without nulls. Arrow's own conversions import pandas, which costs more than most commands."""
+    import pyarrow as pa
+
     if not len(array):
         return np.zeros(0, dtype)
     cast = array.cast(pa.uint8() if dtype is np.bool_ else pa.from_numpy_dtype(dtype))
@@ -69,6 +73,8 @@ def _split_in_threads(blocks: Iterable[str], separators: bytes) -> Iterator[Toke
 
 
 def _split(block: str, separators: bytes) -> Tokens:
+    import pyarrow as pa
+
     data = np.frombuffer(block.encode(), np.uint8)
     is_text = data != LINE_FEED
     for separator in separators:
@@ -81,3 +87,27 @@ def _split(block: str, separators: bytes) -> Tokens:
     encoded = pa.Array.from_buffers(pa.large_string(), len(bounds) - 1, buffers).dictionary_encode()
     offsets = np.concatenate([[0], np.cumsum(ends_token)[data[gaps] == LINE_FEED]])
     return Tokens(as_numpy(encoded.indices, np.int32), offsets, encoded.dictionary)
+
+
+def write_pieces(stream: BinaryIO, pieces: Sequence[str], order: Ints) -> None:
+    """Write `pieces[i]` for each `i` in `order`."""
+    import pyarrow as pa
+
+    encoded = [piece.encode() for piece in pieces]
+    buffers = [None, pa.py_buffer(offsets_of([len(piece) for piece in encoded])), pa.py_buffer(b"".join(encoded))]
+    table = pa.Array.from_buffers(pa.large_binary(), len(encoded), buffers)
+    for start in range(0, len(order), WRITE_BATCH):
+        batch = np.ascontiguousarray(order[start : start + WRITE_BATCH], np.int32)
+        _, bounds, text = table.take(
+            pa.Array.from_buffers(pa.int32(), len(batch), [None, pa.py_buffer(batch)])
+        ).buffers()
+        stream.write(text[: np.frombuffer(bounds, np.int64)[len(batch)]])
+
+
+def write_lines(stream: BinaryIO, words: Sequence[str], ids: Ints, offsets: Ints) -> None:
+    """Write a line per row, with a space between its words."""
+    is_empty = np.diff(offsets) == 0
+    order = ids.astype(np.int32)
+    order[offsets[1:][~is_empty] - 1] += len(words)
+    order = np.insert(order, offsets[1:][is_empty], 2 * len(words))
+    write_pieces(stream, [*(f"{word} " for word in words), *(f"{word}\n" for word in words), "\n"], order)

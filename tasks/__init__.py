@@ -1,0 +1,10 @@
+"""The built-in tasks: a folder each, with its `task.toml`. This is installed as `sharedtask_tasks`."""
+
+from pathlib import Path
+
+import sharedtask
+
+
+@sharedtask.hookimpl
+def sharedtask_tasks() -> list[Path]:
+    return sorted(Path(__file__).parent.glob("*/task.toml"))

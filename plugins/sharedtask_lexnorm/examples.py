@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sharedtask import InputError, Sentences, quote
+
+_UNWRITABLE = re.compile("[\t\n\0\ud800-\udfff]")
 
 
 class Scored(NamedTuple):
@@ -15,24 +18,37 @@ class Scored(NamedTuple):
     confidence: float
 
 
-def collect(output: Iterable[Iterable[str | Scored]], inputs: Sentences) -> Sentences:
+class Normalizations(Sentences):
+    confidence: list[float] | None = None
+    """One for each token, where the system gave any."""
+
+
+def collect(output: Iterable[Iterable[str | Scored]], inputs: Sentences) -> Normalizations:
     """Check that a system returned what a `.norm` file can hold, and make a column of it."""
-    sentences = []
+    sentences, confidence = [], {}
+    position = 0
     for number, (sentence, length) in enumerate(zip(output, inputs.lengths.tolist(), strict=True), 1):
         if isinstance(sentence, str | bytes) or not isinstance(sentence, Iterable):
             raise InputError(f"sentence {number}: expected a list of strings, found {type(sentence).__name__}.")
-        tokens = [token.text if isinstance(token, Scored) else token for token in sentence]
+        tokens: list[Any] = list(sentence)
         if len(tokens) != length:
             raise InputError(
                 f"sentence {number} has {length} tokens, but the system returned {len(tokens)}.\n"
                 'Return one string per token: "" continues a merge, and a space makes a split.'
             )
-        for token in tokens:
-            if not isinstance(token, str):
+        for index, token in enumerate(tokens):
+            if isinstance(token, Scored) and isinstance(token.text, str):
+                tokens[index], confidence[position + index] = token
+            elif not isinstance(token, str):
                 raise InputError(f"sentence {number}: expected a string per token, found {type(token).__name__}.")
         sentences.append(tokens)
-    predictions = Sentences.of(sentences)
+        position += length
+    predictions = Normalizations.of(sentences)
+    predictions.words = list(map(str, predictions.words))
+    if confidence:
+        predictions.confidence = [confidence.get(index, 1.0) for index in range(position)]
     for word in predictions.words:
-        if "\t" in word or "\n" in word:
-            raise InputError(f"the normalization {quote(word)} holds a tab or a line break.\nA split takes a space.")
+        if _UNWRITABLE.search(word):
+            cause = f"the normalization {quote(word)} holds a tab, a line break or something else that is not text."
+            raise InputError(f"{cause}\nA split takes a space.")
     return predictions

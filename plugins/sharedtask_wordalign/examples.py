@@ -46,6 +46,10 @@ class ParallelText(Column[SentencePair]):
         blank = Sentences(np.zeros(0, np.int32), np.zeros(len(numbers) + 1, np.int64), [])
         return cls(blank, blank, numbers, has_text=False)
 
+    @property
+    def is_numbered_by_line(self) -> bool:
+        return np.array_equal(self.numbers, np.arange(1, len(self) + 1))
+
     def __len__(self) -> int:
         return len(self.source)
 

@@ -1,5 +1,6 @@
 """The built-in systems. Their modules are light; each imports its engine when it is used."""
 
 from sharedtask import System
+from sharedtask_lexnorm.systems.baselines import LeaveAsIs, MostFrequentReplacement
 
-SYSTEMS: list[type[System]] = []
+SYSTEMS: list[type[System]] = [LeaveAsIs, MostFrequentReplacement]

@@ -1,7 +1,8 @@
 """The built-in systems. Their modules are light; each imports its engine when it is used."""
 
 from sharedtask import System
+from sharedtask_wordalign.systems.baselines import Diagonal, Dice
 
 from .embed import Embed
 
-SYSTEMS: list[type[System]] = [Embed]
+SYSTEMS: list[type[System]] = [Diagonal, Dice, Embed]

@@ -1,0 +1,86 @@
+"""The kind of task that MultiLexNorm's editions share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+
+from sharedtask import Batch, Sentences, Split, Task, TextFile, UsageError
+from sharedtask_lexnorm.examples import collect
+from sharedtask_lexnorm.metrics import word_numbers
+from sharedtask_lexnorm.norm_files import check_raw, read_norm, write_norm
+from sharedtask_lexnorm.own_text import read_own_text
+
+CODE_SWITCHED = {"iden": ("id", "en"), "trde": ("tr", "de")}
+
+
+@dataclass(frozen=True)
+class Options:
+    ignore_case: Annotated[bool, "Lower the raw, gold and predicted tokens before comparing them."] = False
+    input: Annotated[Literal["plain", "norm"] | None, "What predict reads; by default, what it looks like."] = None
+    output: Annotated[Literal["plain", "norm"] | None, "What predict writes; by default, what it read."] = None
+    confidence: Annotated[bool, "Have predict write each token's confidence in a third column."] = False
+
+
+class Normalization(Task):
+    kind = "lexnorm"
+    suffix = ".norm"
+    Options = Options
+    scoring_options = ("ignore_case",)
+
+    def read(self, file: TextFile) -> Split:
+        content = read_norm(file)
+        return Split(content.raw, content.norm)
+
+    def write(self, path: Path, examples: Split) -> None:
+        with path.open("wb") as stream:
+            write_norm(stream, examples.inputs, examples.gold)
+
+    def collect(self, output: Iterable[Any], inputs: Sentences) -> Sentences:
+        return collect(output, inputs)
+
+    def read_predictions(self, file: TextFile, expected: Split) -> Sentences:
+        content = read_norm(file)
+        if content.norm is None:
+            remedy = "Give the system's output, with each token's normalization after a tab, changed or not."
+            raise file.error(None, "column 2 is empty throughout, so the file is unlabelled.", remedy)
+        check_raw(content, expected.inputs)
+        return content.norm
+
+    def read_files(self, gold: TextFile | None, inputs: Sequence[TextFile]) -> Split:
+        if len(inputs) + bool(gold) > 1:
+            raise UsageError("a .norm file holds its own inputs.\nGive one file, as either --gold or --input.")
+        return super().read_files(gold, inputs)
+
+    def read_text(self, files: Sequence[TextFile], *, streaming: bool) -> Iterator[Batch]:
+        if len(files) > 1:
+            raise UsageError("normalization takes one --input.")
+        return read_own_text(files[0], self.options, streaming)
+
+    def split_files(self, folder: Path, split: str) -> list[Path]:
+        """The labelled file where there is one, and else the masked one."""
+        return [path for path in (folder / f"{split}.norm", folder / f"{split}.norm.masked") if path.is_file()][:1]
+
+    def languages(self, subset: str) -> tuple[str, ...]:
+        return () if subset == self.default_subset else CODE_SWITCHED.get(subset, (subset,))
+
+    def statistics(self, splits: Mapping[str, Split]) -> dict[str, Any]:
+        """The task page's table. All but the number of words is counted on the splits that have gold."""
+        row: dict[str, Any] = {"Words": sum(len(split.inputs.ids) for split in splits.values())}
+        if not (labelled := [split for split in splits.values() if split.gold is not None]):
+            return row
+        raw, gold = (Sentences.concat([getattr(split, side) for split in labelled]) for side in ("inputs", "gold"))
+        changed = np.not_equal(*word_numbers([raw, gold], ignore_case=False))
+        is_empty = np.array([not word for word in gold.words])[gold.ids]
+        is_empty[gold.offsets[:-1]] = False  # on a sentence's first token it is a deletion
+        return row | {
+            "With gold": len(raw.ids),
+            "% normalized": 100 * float(changed.mean()),
+            "Splits": int((np.array([" " in word for word in gold.words])[gold.ids] & changed).sum()),
+            "Merges": int(is_empty.sum()),
+            "Capitals": bool((changed & np.equal(*word_numbers([raw, gold], ignore_case=True))).any()),
+        }

@@ -1,0 +1,179 @@
+"""Placing a file's links in their sentences, and refusing links that would score as a silently wrong number."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sharedtask import Flags, InputError, Ints, Split
+from sharedtask_wordalign.examples import NULL, Links, ParallelText, link_keys
+from sharedtask_wordalign.link_files import Listed
+
+SAMPLE_SENTENCES = 2000
+ENOUGH_LINKS = 20
+_OTHER_SPLIT = "Is this for another subset or split?"
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a file's positions are taken."""
+
+    base: int
+    swap: bool = False
+
+    def apply(self, source: Ints, target: Ints) -> tuple[Ints, Ints]:
+        return (target - self.base, source - self.base) if self.swap else (source - self.base, target - self.base)
+
+    def others(self) -> list[Reading]:
+        flipped = replace(self, base=1 - self.base)
+        return [flipped, replace(self, swap=not self.swap), replace(flipped, swap=not self.swap)]
+
+    def advice(self, better: Reading, role: str) -> str:
+        signs, options = [], []
+        if better.base != self.base:
+            signs.append(f"its positions look {better.base}-based")
+            options.append(f"--option {role}_base={better.base}")
+        if better.swap != self.swap:
+            signs.append("its two sides look swapped")
+            options += [f"--option swap={str(better.swap).lower()}"] if role == "pred" else []
+        remedy = f"pass {' '.join(options)}" if options else "give the two sides of the text in the other order"
+        return f"{' and '.join(signs).capitalize()}: correct the file, or {remedy}."
+
+
+def sentences_of(gold: Listed) -> ParallelText:
+    """The sentences that gold speaks of, where there is no text. Any between its ids may simply have no link."""
+    if gold.is_pharaoh:
+        return ParallelText.without_text(np.arange(1, gold.sentence[-1] + 2))
+    first, last = int(gold.sentence.min()), int(gold.sentence.max())
+    is_dense = last - first <= len(gold.sentence) + 1000
+    return ParallelText.without_text(np.arange(first, last + 1) if is_dense else np.unique(gold.sentence))
+
+
+def place_gold(listed: Listed, text: ParallelText, base: int | None) -> Split:
+    reading = Reading(_base(listed, base))
+    rows = _rows(listed, text)
+    source, target = reading.apply(listed.source, listed.target)
+    outside = _outside(listed, text, rows, source, target)
+    notes = ()
+    if outside.any():
+        error = _outside_error(listed, text, rows, reading, outside, "gold")
+        # One stray link still counts, as it does for the organizers. Many mean that the files do not belong together.
+        affected = len(np.unique(rows[outside]))
+        in_blank_line = text.has_text and not (text.source.lengths + text.target.lengths)[rows[outside]].all()
+        is_misread = listed.is_pharaoh and (reading.base == 1 or _never_zero(listed))
+        if is_misread or in_blank_line or (affected > 2 and affected * 10 > len(text)):
+            raise error
+        others = f" So do {outside.sum() - 1} more like it." if outside.sum() > 1 else ""
+        notes = (f"{str(error).splitlines()[0]} It still counts, as it does for the organizers.{others}",)  # type: ignore[assignment]
+    elif base is None and listed.is_pharaoh and len(rows) >= ENOUGH_LINKS and len(text) > 3 and _never_zero(listed):
+        remedy = "Pass --option gold_base=1, or --option gold_base=0 if it really is 0-based."
+        raise listed.file.error(None, "no position is 0, so this gold looks 1-based.", remedy)
+    return Split(text, Links.from_rows(len(text), rows, source, target, listed.sure), notes)
+
+
+def place_predictions(listed: Listed, expected: Split, base: int | None, swap: bool, trust: bool) -> Links:
+    text, reading = expected.inputs, Reading(_base(listed, base), swap)
+    rows = _rows(listed, text)
+    is_linked = np.zeros(len(text), bool)
+    is_linked[rows] = True
+    if text.has_text:
+        can_link = (text.source.lengths > 0) & (text.target.lengths > 0)
+    else:
+        can_link = np.diff(expected.gold.offsets) > 0
+    if (linked := np.count_nonzero(is_linked & can_link)) * 2 < can_link.sum():
+        cause = f"it has links for only {linked:,} of {can_link.sum():,} sentences."
+        raise listed.file.error(listed.line_of(len(rows) - 1), cause, f"Was it cut short? {_OTHER_SPLIT}")
+    source, target = reading.apply(listed.source, listed.target)
+    if (outside := _outside(listed, text, rows, source, target)).any():
+        raise _outside_error(listed, text, rows, reading, outside, "pred")
+    if not trust:
+        _check_reading(listed, expected, rows, reading)
+    if not ((source != NULL) & (target != NULL)).any():
+        raise listed.file.error(None, "it holds only links to NULL.", "Position 0 is NULL; words are counted from 1.")
+    return Links.from_rows(len(text), rows, source, target, listed.sure, listed.confidence)
+
+
+def _base(listed: Listed, given: int | None) -> int:
+    return int(not listed.is_pharaoh) if given is None else given
+
+
+def _never_zero(listed: Listed) -> bool:
+    return bool(listed.source.all() and listed.target.all())
+
+
+def _rows(listed: Listed, text: ParallelText) -> Ints:
+    file, numbers = listed.file, text.numbers
+    no_text = "" if text.has_text else " If it has sentences that the gold leaves unlinked, give the text with --input."
+    if listed.pharaoh_lines is not None:
+        last = int(listed.sentence[-1]) + 1
+        if listed.pharaoh_lines < len(text) or last > len(text):
+            lines = last if last > len(text) else listed.pharaoh_lines
+            remedy = "Pharaoh format has one line per sentence pair, blank only where it has no links."
+            cause = f"it has {lines:,} line{'s' * (lines != 1)} for {len(text):,} sentence pairs."
+            raise file.error(min(lines, len(text) + 1), cause, f"{remedy} {_OTHER_SPLIT}{no_text}")
+        return listed.sentence
+    # Looked up once per run of equal ids, which is once per sentence in a sorted file.
+    starts = np.flatnonzero(np.append(True, listed.sentence[1:] != listed.sentence[:-1]))
+    order = np.argsort(numbers, kind="stable")
+    rows = order[np.searchsorted(numbers[order], listed.sentence[starts]).clip(max=len(numbers) - 1)]
+    if (unknown := numbers[rows] != listed.sentence[starts]).any():
+        link = int(starts[unknown.argmax()])
+        shift = int(listed.sentence.min() - numbers.min())
+        is_shifted = shift and listed.sentence.max() - numbers.max() == shift
+        remedy = f"Its sentence numbers look off by {abs(shift)}." if is_shifted else _OTHER_SPLIT + no_text
+        cause = f"there is no sentence {listed.sentence[link]}: the ids run from {numbers.min()} to {numbers.max()}."
+        raise file.error(listed.line_of(link), cause, remedy)
+    return np.repeat(rows.astype(np.int32), np.diff(starts, append=len(listed.sentence)))
+
+
+def _outside(listed: Listed, text: ParallelText, rows: Ints, source: Ints, target: Ints) -> Flags:
+    # Pharaoh format has no NULL, and no format links NULL to NULL.
+    outside = (source == NULL) | (target == NULL) if listed.is_pharaoh else (source == NULL) & (target == NULL)
+    if text.has_text:
+        outside |= source >= text.source.lengths.astype(np.int16)[rows]
+        outside |= target >= text.target.lengths.astype(np.int16)[rows]
+    return outside
+
+
+def _outside_error(
+    listed: Listed, text: ParallelText, rows: Ints, reading: Reading, outside: Flags, role: str
+) -> InputError:
+    link = int(outside.argmax())
+    row, written = rows[link], f"{listed.source[link]}{'-' if listed.is_pharaoh else ' '}{listed.target[link]}"
+    size = f", which has {text.source.lengths[row]} and {text.target.lengths[row]} tokens" if text.has_text else ""
+    fitting = (
+        r for r in reading.others() if not _outside(listed, text, rows, *r.apply(listed.source, listed.target)).any()
+    )
+    better = next(fitting, None)
+    remedy = (
+        reading.advice(better, role) if better else f"{_OTHER_SPLIT} Or was the text tokenized anew, or a line added?"
+    )
+    cause = f"the link {written} lies outside sentence {text.numbers[row]}{size}."
+    return listed.file.error(listed.line_of(link), cause, remedy)
+
+
+def _check_reading(listed: Listed, expected: Split, rows: Ints, reading: Reading) -> None:
+    """Refuse links that fit their sentences, and yet were plainly written with another base or the sides swapped."""
+    text, gold = expected.inputs, expected.gold
+    sample = np.flatnonzero(rows < SAMPLE_SENTENCES)
+    rows, written = rows[sample], (listed.source[sample], listed.target[sample])
+    if len(sample) < ENOUGH_LINKS:
+        return
+    override = "If the file is right as it is, pass --option trust=true."
+    if gold is not None:
+        keys = gold[:SAMPLE_SENTENCES].without_null().keys()
+        hits = {r: np.isin(link_keys(rows, *r.apply(*written)), keys) for r in (reading, *reading.others())}
+        best = max(hits, key=lambda r: hits[r].sum())
+        # No chance gain: the other reading is right for a good share of the links, and for far more of them.
+        if hits[best].mean() > 0.3 and hits[best].sum() > 1.4 * hits[reading].sum() + ENOUGH_LINKS / 2:
+            cause = f"{hits[reading].mean():.0%} of its links are in the gold, but {hits[best].mean():.0%} if read otherwise."
+            line = listed.line_of(int(sample[(hits[best] & ~hits[reading]).argmax()]))
+            raise listed.file.error(line, cause, f"{reading.advice(best, 'pred')} {override}")
+    if text.has_text and reading.base == 1 and len(np.unique(rows)) >= ENOUGH_LINKS:
+        sides = list(zip(reading.apply(*written), (text.source.lengths, text.target.lengths), strict=True))
+        # NULL links alone are no sign of a 0-based file, but with no last token ever mentioned they are.
+        if all((side == NULL).any() and (side + 1 < lengths[rows]).all() for side, lengths in sides):
+            line = listed.line_of(int(sample[(sides[0][0] == NULL).argmax()]))
+            cause = "position 0 is NULL, and no link reaches the last token of a sentence."
+            raise listed.file.error(line, cause, f"{reading.advice(replace(reading, base=0), 'pred')} {override}")

@@ -1,0 +1,129 @@
+"""The word alignment kind of task."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Any, BinaryIO, Literal
+
+import numpy as np
+
+from sharedtask import SPLITS, Batch, Found, InputError, Split, Task, TextFile, UsageError
+from sharedtask_wordalign import layouts
+from sharedtask_wordalign.examples import NULL, Links, ParallelText
+from sharedtask_wordalign.link_files import read_links, write_links, write_pharaoh
+from sharedtask_wordalign.placing import place_gold, place_predictions, sentences_of
+from sharedtask_wordalign.sentence_files import read_parallel, write_side
+
+Base = Literal[0, 1] | None
+
+
+@dataclass(frozen=True)
+class Options:
+    null: Annotated[bool, "The NULL evaluation of 2003: unaligned words get a P link to NULL."] = False
+    gold_base: Annotated[Base, "The first position in the gold; by default 0 in Pharaoh format, else 1."] = None
+    pred_base: Annotated[Base, "The same for the predictions."] = None
+    swap: Annotated[bool, "The predictions give the target's position first."] = False
+    trust: Annotated[bool, "Score predictions even if they look swapped or shifted."] = False
+    output: Annotated[Literal["pharaoh", "links"], "What predict writes: Pharaoh or the task's format."] = "pharaoh"
+
+
+class Alignment(Task):
+    kind = "wordalign"
+    suffix = ".wa"
+    Options = Options
+    scoring_options = ("null",)
+    default_subset = "src-tgt"
+    learns_from_inputs = True
+
+    def languages(self, subset: str) -> tuple[str, ...]:
+        """Also the suffixes of the subset's two text files."""
+        codes = tuple(subset.split("-"))
+        return codes if len(codes) == 2 and len({*codes, "wa"}) == 3 else ("src", "tgt")
+
+    def collect(self, output: Iterable[Any], inputs: ParallelText) -> Links:
+        links = output if isinstance(output, Links) else Links.of(output)
+        rows = links.rows
+        for side, positions in ((inputs.source, links.source), (inputs.target, links.target)):
+            if (outside := (positions < NULL) | (positions >= side.lengths.astype(np.int16)[rows])).any():
+                link = int(outside.argmax())
+                pair = inputs[int(rows[link])]
+                raise InputError(
+                    f"the link ({links.source[link]}, {links.target[link]}) lies outside sentence "
+                    f"{inputs.numbers[rows[link]]}, which has {len(pair.source)} and {len(pair.target)} tokens.\n"
+                    "Return (source, target) positions, counted from 0."
+                )
+        if links.confidence is not None and not ((links.confidence > 0) & (links.confidence <= 1)).all():
+            raise InputError("a link's confidence must be above 0 and at most 1.")
+        return Links.from_rows(len(inputs), rows, links.source, links.target, links.sure, links.confidence)
+
+    def prediction_names(self, split: str) -> list[str]:
+        return [f"{split}.{suffix}" for suffix in ("wa.pred", "wa", "links", "align", "pharaoh")]
+
+    def write_predictions(self, path: Path, inputs: ParallelText, predictions: Links) -> None:
+        with path.open("wb") as stream:
+            write_links(stream, predictions, inputs.numbers)
+
+    def read_predictions(self, file: TextFile, expected: Split) -> Links:
+        options = self.options
+        return place_predictions(read_links(file), expected, options.pred_base, options.swap, options.trust)
+
+    def read_files(self, gold: TextFile | None, inputs: Sequence[TextFile]) -> Split:
+        if gold and not inputs and gold.path.suffix == ".tsv" and layouts.is_table(gold):
+            return layouts.read_table(gold, self.options.gold_base)
+        if gold and not inputs:  # in the plain layout the text stands beside the gold
+            beside = self.split_files(gold.path.absolute().parent, gold.path.stem) if gold.path.stem in SPLITS else []
+            inputs = [TextFile(path, gold.encoding) for path in beside[:2]] if gold.path.absolute() in beside else []
+        if not gold:
+            return Split(read_parallel(inputs))
+        if self.options.null and not inputs:
+            raise UsageError("the NULL evaluation must know each sentence's length.\nGive the text with --input.")
+        listed = read_links(gold)
+        examples = place_gold(listed, read_parallel(inputs) if inputs else sentences_of(listed), self.options.gold_base)
+        if self.options.null and examples.gold.without_null() is examples.gold:
+            note = f"{gold} has no NULL links, so the NULL evaluation counts every unaligned word as an error."
+            return replace(examples, notes=(*examples.notes, note))
+        return examples
+
+    def read_text(self, files: Sequence[TextFile], *, streaming: bool) -> Iterator[Batch]:
+        text = read_parallel(files, keep_blank_end=True)
+
+        def write(stream: BinaryIO, links: Links) -> None:
+            if self.options.output == "pharaoh":
+                write_pharaoh(stream, links)
+            else:
+                write_links(stream, links, text.numbers)
+
+        yield Batch(text, write)
+
+    def split_files(self, folder: Path, split: str) -> list[Path]:
+        """Both sides' text and then the gold, if any. A lone side counts, so that its missing partner is reported."""
+        sides, gold = [folder / f"{split}.{code}" for code in self.languages(folder.name)], folder / f"{split}.wa"
+        return [*sides, *([gold] if gold.is_file() else [])] if any(map(Path.is_file, sides)) else []
+
+    def read_split(self, folder: Path, split: str, encoding: str = "utf-8") -> Split:
+        source, target, *gold = (TextFile(path, encoding) for path in self.split_files(folder, split))
+        return self.read_files(gold[0] if gold else None, [source, target])
+
+    def write_split(self, folder: Path, split: str, examples: Split) -> None:
+        text = examples.inputs
+        for code, side in zip(self.languages(folder.name), (text.source, text.target), strict=True):
+            write_side(folder / f"{split}.{code}", side, text)
+        if examples.gold is not None:
+            self.write_predictions(folder / f"{split}.wa", text, examples.gold)
+
+    def recognize(self, files: Sequence[TextFile]) -> Iterator[Found]:
+        return layouts.recognize(files, self.options.gold_base)
+
+    def gold_digest(self, gold: Links) -> str:
+        return (gold if self.options.null else gold.without_null()).digest()
+
+    def statistics(self, splits: Mapping[str, Split]) -> dict[str, Any]:
+        gold = [split.gold.without_null() for split in splits.values() if split.gold is not None]
+        return super().statistics(splits) | {
+            "L1 tokens": sum(len(split.inputs.source.ids) for split in splits.values()),
+            "L2 tokens": sum(len(split.inputs.target.ids) for split in splits.values()),
+            "S links": sum(int(links.is_sure.sum()) for links in gold),
+            "P links": sum(int((~links.is_sure).sum()) for links in gold),
+        }

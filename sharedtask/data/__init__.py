@@ -1,0 +1,1 @@
+"""Finding, importing, fetching and describing data."""

@@ -1,0 +1,107 @@
+"""Unpacking archives that nobody has vetted: nothing lands outside the folder, and nothing grows without bound."""
+
+from __future__ import annotations
+
+import gzip
+import lzma
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import IO
+
+from sharedtask.errors import InputError, quote
+from sharedtask.files import writing
+from sharedtask.text import TextFile
+
+ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", ".gz", ".tar.bz2", ".tar.xz")
+MAX_DEPTH = 5
+_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError)
+
+
+@dataclass
+class Allowance:
+    """What may still be unpacked; nested archives share it."""
+
+    size: int = 4 * 2**30
+    files: int = 20_000
+
+
+def is_archive(path: Path) -> bool:
+    return path.name.lower().endswith(ARCHIVE_SUFFIXES) and path.is_file()
+
+
+def is_litter(path: PurePosixPath | Path) -> bool:
+    """What macOS, Windows and version control leave in folders."""
+    return any(part.startswith(".") or part in ("__MACOSX", "Thumbs.db", "desktop.ini") for part in path.parts)
+
+
+def gather(source: TextFile, scratch: Path, allowance: Allowance | None = None, depth: int = 0) -> list[TextFile]:
+    """Every file in a file, folder or archive. Archives, nested ones too, are unpacked under `scratch`."""
+    allowance = allowance or Allowance()
+    root = source.path
+    if not root.exists():
+        raise InputError(f"{source}: there is no such file or folder.\nCheck the path.")
+    if is_archive(root):
+        if depth == MAX_DEPTH:
+            raise InputError(f"{source}: archives are nested more than {MAX_DEPTH} deep.\nPack the files only once.")
+        root = scratch / str(allowance.files) / root.name.partition(".")[0]
+        allowance.files -= 1
+        _unpack(source, root, allowance)
+        depth += 1
+    elif root.is_file():
+        return [source]
+    paths = sorted(path for path in root.rglob("*") if path.is_file() and not is_litter(path.relative_to(root)))
+    members = [TextFile(path, source.encoding, f"{source}/{path.relative_to(root).as_posix()}") for path in paths]
+    return [file for member in members for file in gather(member, scratch, allowance, depth)]
+
+
+def _unpack(archive: TextFile, folder: Path, allowance: Allowance) -> None:
+    too_large = archive.error(
+        None, "it unpacks to more than the limit on size or on files.", "Leave out what is not needed."
+    )
+    try:
+        for name, size, open_member in _members(archive.path):
+            member = PurePosixPath(name.replace("\\", "/"))
+            if member.is_absolute() or ".." in member.parts or PureWindowsPath(name).drive:
+                raise archive.error(None, f"{quote(name)} points outside the archive.", "Pack it with relative paths.")
+            allowance.files -= 1
+            if allowance.files < 0 or size > allowance.size or len(member.parts) > 50:
+                raise too_large
+            if open_member is None or is_litter(member):
+                allowance.size -= size
+                continue
+            if (folder / member).exists():
+                raise archive.error(None, f"it holds {quote(name)} twice.", "Pack it afresh, with one of them.")
+            with writing(folder / member):
+                (folder / member).parent.mkdir(parents=True, exist_ok=True)
+                target = (folder / member).open("wb", buffering=0)
+            with open_member() as stream, target:
+                while block := stream.read(2**20):
+                    allowance.size -= len(block)
+                    if allowance.size < 0:
+                        raise too_large
+                    with writing(folder / member):
+                        target.write(block)
+    except (*_DAMAGE, OSError, ValueError) as error:
+        cause = f"cannot unpack it ({str(error).splitlines()[0].rstrip(':')})."
+        raise archive.error(None, cause, "It is damaged, cut short or encrypted: get it again.") from None
+
+
+def _members(path: Path) -> Iterator[tuple[str, int, Callable[[], IO[bytes]] | None]]:
+    """Each member's name, declared size and, for a regular file, a way to open it. Links are never followed."""
+    name = path.name.lower()
+    if name.endswith(".zip"):
+        with zipfile.ZipFile(path) as zipped:
+            for info in zipped.infolist():
+                is_folder = info.filename.endswith(("/", "\\"))
+                yield info.filename, info.file_size, None if is_folder else partial(zipped.open, info)
+    elif name.endswith(".gz") and not name.endswith(".tar.gz"):
+        yield path.stem, 0, partial(gzip.open, path)  # type: ignore[misc]
+    else:
+        with tarfile.open(path, "r|*") as tar:
+            for member in tar:
+                yield member.name, member.size, partial(tar.extractfile, member) if member.isfile() else None  # type: ignore[misc]

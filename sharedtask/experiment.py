@@ -1,0 +1,265 @@
+"""One system on one dataset: its checks, its jobs and its scores."""
+
+from __future__ import annotations
+
+import json
+import shutil
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from sharedtask import models
+from sharedtask.columns import digest_of
+from sharedtask.configuration import choose_track, configure
+from sharedtask.data.store import Data, how_to_get, open_data
+from sharedtask.errors import UsageError
+from sharedtask.execution.job import Job
+from sharedtask.execution.plan import Step, plan
+from sharedtask.execution.pool import LocalPool, Pool, cores
+from sharedtask.execution.runner import MODEL, Outcome, Runner
+from sharedtask.files import atomic
+from sharedtask.folders import RECORD, Plan, RunFolder, open_folder
+from sharedtask.loading import loose_file
+from sharedtask.observer import Observer
+from sharedtask.protocol import Evaluation, Protocol
+from sharedtask.record import Run
+from sharedtask.redaction import redact
+from sharedtask.registry import registry
+from sharedtask.scoring import Counts, add_notes, new_run, score_subset, summarize
+from sharedtask.task import Task
+from sharedtask.tracking.client import warming_up
+from sharedtask.tracking.syncing import log_or_defer, mark_pending
+
+DEFAULT_MOST_JOBS = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """The options of `sharedtask run`, which the Python API takes as keywords."""
+
+    dataset: str | None = None
+    data: str | Path | None = None
+    subsets: str | Sequence[str] | None = None
+    split: str = "dev"
+    no_dev: str = "cv"
+    train_on: str = "train"
+    track: str | None = None
+    params: Mapping[str, Any] = field(default_factory=dict)
+    options: Mapping[str, Any] = field(default_factory=dict)
+    encoding: str = "utf-8"
+    seed: int = 0
+    model: str | Path | None = None
+    save_model: str | Path | None = None
+    out: str | Path | None = None
+    resume: bool = False
+    log: bool = True
+    jobs: int | None = None
+    timeout: float | None = None
+    cluster: str | None = None
+    observer: Observer = field(default_factory=Observer)
+
+
+class Experiment:
+    """One system with one set of parameters. All that can be refused without reading data is refused on creation."""
+
+    def __init__(
+        self, task: str | Path | Task, system: str | type | None, settings: Settings, data: Data | None = None
+    ) -> None:
+        self.settings = settings
+        self.task = registry().task(task, settings.options)
+        self.model = models.open_model(self.task, settings.model) if settings.model else None
+        if not (system or self.model):
+            raise UsageError("give --system or --model.")
+        if settings.split == "train":
+            raise UsageError("a system cannot be evaluated on its training set.\nUse --split dev or --split test.")
+        if any(limit is not None and not 0 < limit < 1e9 for limit in (settings.jobs, settings.timeout)):
+            raise UsageError("--jobs and --timeout must be above 0.")
+        self.system = self.model.system(self.task, system) if self.model else registry().system(self.task, system or "")
+        self.data = data or open_data(
+            self.task, settings.dataset, settings.data, or_sample=True, encoding=settings.encoding
+        )
+        self.protocol = Protocol(self.data, settings.split, settings.no_dev, settings.train_on)
+        self.subsets = self.data.select(settings.subsets)
+        params, known = settings.params, self.data.subsets
+        if self.model:
+            params, known = self.model.params(params), [*known, *self.model.manifest.subsets]
+            if not settings.subsets and not self.system.joint:
+                self.subsets = [
+                    subset for subset in self.subsets if subset in self.model.manifest.subsets
+                ] or self.subsets
+            for subset in self.subsets:
+                self.model.folder(self.system, subset)
+        self.configured = configure(self.system, params, self.subsets, known)
+        self.info = self.configured.info()
+        if self.model:
+            self.info.resources = list(dict.fromkeys(self.model.manifest.system.resources + self.info.resources))
+        self.track = choose_track(self.task.rules, self.info, settings.track)
+        loose = loose_file(self.system)
+        self.input_paths = [self.data.folder, self.model and self.model.path, loose and loose.path]
+        if settings.save_model:
+            if self.model:
+                raise UsageError("give --model or --save-model, not both.")
+            models.check_destination(Path(settings.save_model), self.system, self.input_paths)
+        self.configured.check()
+
+    def start_pool(self) -> Pool:
+        """Start the workers before the data is read, so that they start up meanwhile."""
+        jobs = 1 if self.system.serial else self.settings.jobs
+        if self.settings.cluster:
+            from sharedtask.execution.cluster import ClusterPool
+
+            return ClusterPool(self.settings.cluster, self.system, jobs)
+        may_fold = self.settings.split == "dev" and self.settings.no_dev == "cv"
+        fits = [self.task.rules.folds if may_fold and not self.data.has(s, "dev") else 1 for s in self.subsets]
+        return LocalPool(min(jobs or min(cores(), DEFAULT_MOST_JOBS), max(fits) if self.system.joint else sum(fits)))
+
+    @cached_property
+    def evaluated(self) -> tuple[dict[str, Evaluation], dict[str, str]]:
+        evaluations, skipped = self.protocol.evaluations(self.subsets, self._has_seen)
+        return {evaluation.subset: evaluation for evaluation in evaluations}, skipped
+
+    @cached_property
+    def blank_record(self) -> Run:
+        evaluations, skipped = self.evaluated
+        record = new_run(self.task, self.data, self.info, self.track, self.settings.split, evaluations.values())
+        record.skipped, record.seed, record.train_on = skipped, self.settings.seed, self.settings.train_on
+        for subset, result in record.results.items():
+            if self.model:
+                fitted = self.model.manifest.subsets.get(subset)
+                result.train_digest, record.train_on = fitted and fitted.train_digest, self.model.manifest.train_on
+            else:
+                result.train_digest = self.protocol.train_digest(subset)
+                add_notes(record, (note for part in self.protocol.training_parts(subset) for note in part.notes))
+        return record
+
+    def training_dependencies(self) -> dict[str, str]:
+        """A digest of each thing that must be unchanged for `--resume`."""
+        settings = self.settings
+        training = [] if self.model else [part for s in self.subsets for part in self.protocol.training_parts(s)]
+        columns = [column for part in training for column in (part.inputs, part.gold) if column is not None]
+        model_files = sorted(filter(Path.is_file, self.model.path.rglob("*"))) if self.model else []
+        parts = {
+            "the training data": [column.digest() for column in columns],
+            "the parameters": [repr(sorted(self.configured.summary().items())), settings.seed],
+            "the system's code": [self.info.name, self.info.code_digest],
+            "the options": [self.subsets, self.track, settings.train_on, bool(settings.save_model)],
+            "the model": [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in model_files],
+        }
+        return {name: digest_of(json.dumps(part)) for name, part in parts.items()}
+
+    def dependencies(self) -> dict[str, str]:
+        return self.training_dependencies() | {"the evaluation data or protocol": self.blank_record.signature}
+
+    def open_folder(self, out: str | Path | None) -> RunFolder:
+        planned = Plan(label=self.info.name, folders=self.subsets, depends_on=self.dependencies())
+        return open_folder(self.task, planned, out, self.input_paths, resume=self.settings.resume)
+
+    def carry_out(self, pool: Pool, folder: RunFolder, sweep: str | None = None) -> Run:
+        """Do what the folder still lacks, then score and save."""
+        with folder.locked(), warming_up(self.settings.log):
+            if (folder.path / RECORD).exists() and folder.succeeded:
+                return folder.record()
+            started, evaluations, record = time.perf_counter(), self.evaluated[0], self.blank_record
+            record.id, record.sweep = folder.plan().id, sweep
+            runner = self.runner(pool, folder)
+            save = bool(self.settings.save_model)
+            steps = plan(list(evaluations.values()), self.subsets, joint=self.system.joint, save=save)
+            outcomes = runner.run(steps, self.info.name)
+            counts = self._score(runner, outcomes, record)
+            if self.settings.save_model and not record.failed:
+                self.publish_model(Path(self.settings.save_model), folder, steps)
+            record.seconds = time.perf_counter() - started
+            if self.settings.log:
+                mark_pending(record.id, folder)
+            folder.save(record, counts)
+            if not record.failed:
+                runner.tidy(steps)
+        return record
+
+    def report(self, record: Run) -> None:
+        self.settings.observer.scored(record)
+        if self.settings.log:
+            log_or_defer(record)
+
+    def runner(self, pool: Pool, folder: RunFolder) -> Runner:
+        return Runner(
+            self.task.for_own_files(),
+            folder,
+            pool,
+            self.settings.observer,
+            make_job=lambda step: self._job(step, folder),
+            expected=lambda step, subset: self.evaluated[0][subset].part(step.fold),
+        )
+
+    def publish_model(self, path: Path, folder: RunFolder, steps: Sequence[Step]) -> None:
+        fitted = {}
+        for subset in self.subsets:
+            seen = [part.inputs.digest() for part in self.protocol.training_parts(subset) if part.gold is not None]
+            fitted[subset] = models.Fitted(self.protocol.train_digest(subset), seen)
+        parts = {step.name: folder.job(step.name) / MODEL for step in steps if step.saves}
+        training = {"seed": self.settings.seed, "train_on": self.settings.train_on, "subsets": fitted}
+        models.publish(path.absolute(), self.task, self.configured, parts, **training)
+
+    def _has_seen(self, part: tuple[str, str]) -> bool:
+        if self.model and self.model.has_seen(self.data.read(*part).inputs.digest()):
+            return True
+        return self.system.trained_on_task_data and part[1] == "train"
+
+    def _job(self, step: Step, folder: RunFolder) -> Job:
+        evaluations = self.evaluated[0] if step.predicts else {}
+        inputs = {subset: evaluations[subset].part(step.fold).inputs for subset in step.predicts}
+        like = next(iter(inputs.values())) if inputs else self._any_inputs(step.learns[0])
+        train = {}
+        for subset in () if self.model else step.learns:
+            held_out = evaluations[subset].held_out(step.fold) if subset in evaluations else None
+            train[subset] = self.protocol.training(subset, like, held_out)
+        loose = loose_file(self.system)
+        return Job(
+            name=step.name,
+            task=self.task.for_own_files(),
+            system=str(loose) if loose else self.system,
+            params=self.configured.params[step.learns[0]],
+            train=train,
+            inputs=inputs or dict.fromkeys(step.learns, like[:0]),
+            folder=folder.job(step.name),
+            seed=self.settings.seed,
+            load_from=self.model and self.model.folder(self.system, step.learns[0]),
+            save_to=folder.job(step.name) / MODEL if step.saves else None,
+            timeout=self.settings.timeout,
+        )
+
+    def _any_inputs(self, subset: str) -> Any:
+        return self.data.read(subset, self.data.parts[subset][0]).inputs
+
+    def _score(self, runner: Runner, outcomes: Sequence[Outcome], record: Run) -> dict[str, Counts]:
+        for outcome in outcomes:
+            record.curves |= {
+                f"{outcome.step.name.replace('+', '/')}/{name}": points for name, points in outcome.done.curves.items()
+            }
+            for subset in outcome.step.predicts or outcome.step.learns if outcome.failure else ():
+                record.failed.setdefault(subset, redact(str(outcome.failure), self.configured.summary()))
+                record.results.pop(subset, None)
+        counts = {}
+        for subset, result in record.results.items():
+            own = [outcome for outcome in outcomes if subset in outcome.step.predicts]
+            examples, parts = self.evaluated[0][subset].examples, [outcome.predictions[subset] for outcome in own]
+            predictions = type(parts[0]).concat(parts) if len(parts) > 1 else parts[0]
+            with atomic(runner.folder.predictions(self.task, subset, record.split)) as draft:
+                if len(own) == 1:
+                    shutil.copyfile(runner.part(own[0].step, subset), draft)
+                else:
+                    runner.task.write_predictions(draft, examples.inputs, predictions)
+            result.seconds = sum(outcome.done.seconds / len(outcome.step.predicts) for outcome in own)
+            if examples.gold is not None:
+                counts[subset] = score_subset(self.task, record, subset, examples, predictions)
+        summarize(self.task, record)
+        if unscored := sorted(record.results.keys() - counts.keys()):
+            where = f"{record.split} set of {', '.join(unscored)}"
+            add_notes(record, [f"The {where} has no gold: the predictions are written, but cannot be scored."])
+        if record.sample:
+            main = registry().datasets(self.task).get(self.task.rules.dataset)
+            add_notes(record, [f"This is the small bundled sample, not the real data. {how_to_get(self.task, main)}"])
+        return counts

@@ -1,0 +1,138 @@
+"""Matching the files that someone hands in to the subsets that they are predictions for."""
+
+from __future__ import annotations
+
+import re
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from sharedtask.data.archives import gather, is_archive
+from sharedtask.errors import InputError, UsageError
+from sharedtask.folders import JOBS, PLAN, RECORD, RunFolder
+from sharedtask.protocol import Evaluation, Protocol
+from sharedtask.record import Run
+from sharedtask.task import Task
+from sharedtask.text import TextFile
+
+
+@dataclass
+class HandedIn:
+    """The files behind `--pred`."""
+
+    named: list[TextFile] = field(default_factory=list)
+    """Given one by one, so each must be predictions."""
+    found: list[TextFile] = field(default_factory=list)
+    """In folders and archives, which may hold other things too."""
+    runs: dict[Path, Run] = field(default_factory=dict)
+    """The records of any run folders among them."""
+
+    def split(self, task: Task) -> str:
+        """The split that the files' names tell; dev if they do not."""
+        names = {file.path.name for file in (*self.named, *self.found)}
+        dev, test = (set(task.prediction_names(split)) for split in ("dev", "test"))
+        return "test" if names & (test - dev) and not names & (dev - test) else "dev"
+
+    def run_of(self, file: TextFile) -> Run | None:
+        return self.runs.get(file.path.absolute().parent.parent)
+
+
+@dataclass(frozen=True)
+class Checked:
+    evaluation: Evaluation
+    file: TextFile
+    predictions: Any
+
+
+@contextmanager
+def hand_in(paths: Sequence[str | Path], encoding: str) -> Iterator[HandedIn]:
+    handed = HandedIn()
+    with tempfile.TemporaryDirectory() as scratch:
+        for number, path in enumerate(map(Path, paths)):
+            if path.is_dir() or is_archive(path):
+                files = gather(TextFile(path, encoding), Path(scratch, str(number)))
+                handed.found += [file for file in files if JOBS not in file.path.parts]
+            else:
+                handed.named.append(TextFile(path, encoding))
+        for folder in {file.path.absolute().parent.parent for file in (*handed.named, *handed.found)}:
+            if (folder / RECORD).is_file() and (folder / PLAN).is_file():
+                handed.runs[folder] = RunFolder(folder).record()
+        yield handed
+
+
+def check(task: Task, handed: HandedIn, protocol: Protocol, wanted: Sequence[str], notes: list[str]) -> list[Checked]:
+    """Read each file against its subset's inputs. `wanted` are the subsets that the user named, if any."""
+    subsets = list(wanted or protocol.data.parts)
+    files: dict[str, TextFile] = {}
+    checked = {}
+    for file, subset in _assign(task, handed, protocol, subsets, notes):
+        if subset is None:
+            only = _only_fit(task, file, protocol, subsets)
+            subset, checked[only.evaluation.subset] = only.evaluation.subset, only
+        if subset in files:
+            raise InputError(f"{files[subset]} and {file} are both predictions for {subset}.\nHand in only one.")
+        files[subset] = file
+    if not files:
+        example = f"{subsets[0]}/{task.prediction_names(protocol.split)[0]}"
+        seen = ", ".join(map(str, handed.found[:3])) or "no files"
+        raise InputError(f"found no {protocol.split} predictions, only {seen}.\nName them like {example}.")
+    if absent := [subset for subset in wanted if subset not in files]:
+        raise InputError(f"found no predictions for {', '.join(absent)}.\nAdd them, or change --subset.")
+    evaluations, skipped = protocol.evaluations(sorted(files))
+    notes += [f"Left out {files[subset]}: {reason}" for subset, reason in skipped.items()]
+    return [checked.get(e.subset) or _read(task, handed, files[e.subset], e) for e in evaluations]
+
+
+def _read(task: Task, handed: HandedIn, file: TextFile, evaluation: Evaluation) -> Checked:
+    reader = task.for_own_files() if handed.run_of(file) else task
+    return Checked(evaluation, file, reader.read_predictions(file, evaluation.examples))
+
+
+def _assign(
+    task: Task, handed: HandedIn, protocol: Protocol, subsets: Sequence[str], notes: list[str]
+) -> Iterator[tuple[TextFile, str | None]]:
+    known, names = protocol.data.subsets, task.prediction_names(protocol.split)
+    for file in handed.named:
+        hint = _subset_in_path(file.path, known)
+        yield file, subsets[0] if len(subsets) == 1 else hint if hint in subsets else None
+    for file in handed.found:
+        hint, name = _subset_in_path(file.path, known), file.path.name
+        # en/dev.norm.pred, en.dev.norm.pred or en.norm.pred
+        plain = name if hint is None else re.sub(rf"^{re.escape(hint)}[._-]", "", name)
+        if name in names or plain in names or (plain != name and f"{protocol.split}.{plain}" in names):
+            if hint in subsets:
+                yield file, hint
+            elif hint is None and sum(other.path.name in names for other in handed.found) == 1:
+                yield file, None
+            elif hint not in protocol.data.parts:
+                notes.append(f"Left out {file}: its folder is not named after an installed subset.")
+
+
+def _subset_in_path(path: Path, subsets: Sequence[str]) -> str | None:
+    prefixes = [subset for subset in subsets if re.match(rf"{re.escape(subset)}[._-]", path.name)]
+    folder = path.absolute().parent.name
+    return max(prefixes, key=len) if prefixes else folder if folder in subsets else None
+
+
+def _only_fit(task: Task, file: TextFile, protocol: Protocol, subsets: Sequence[str]) -> Checked:
+    if file.is_pipe or not file.path.is_file():
+        next(file.blocks(), None)
+        raise UsageError(f"{file} can be read only once.\nSay which subset it is for, with --subset.")
+    fits, refusals = [], {}
+    for evaluation in protocol.evaluations(subsets)[0]:
+        try:
+            fits.append(Checked(evaluation, file, task.read_predictions(file, evaluation.examples)))
+        except InputError as refusal:
+            refusals[evaluation.subset] = refusal
+    if len(fits) > 1:
+        raise UsageError(f"{file} fits {' and '.join(fit.evaluation.subset for fit in fits)}.\nChoose with --subset.")
+    if fits:
+        return fits[0]
+    # The subset that it matches for longest is most likely the one that was meant.
+    subset = max(refusals, key=lambda name: refusals[name].line or 0)
+    if len({str(refusal) for refusal in refusals.values()}) == 1:
+        raise refusals[subset]
+    raise InputError(f"{refusals[subset]}\nThat is read as {subset}; it fits no other subset either (see --subset).")

@@ -1,0 +1,172 @@
+"""One table object, and its renderers. Whatever the format, a user's text stays text."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from sharedtask.errors import printable
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+_LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+    "±": r"$\pm$",
+    "×": r"$\times$",
+    "†": r"\dag{}",
+    "…": r"\dots{}",
+}
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A value with emphasis. `None` is left blank, and NaN is shown as undefined."""
+
+    value: Any
+    bold: bool = False
+    mark: str = ""
+    digits: int = 2
+
+    @property
+    def is_number(self) -> bool:
+        return isinstance(self.value, int | float) and not isinstance(self.value, bool)
+
+    def text(self, thousands: bool = True) -> str:
+        if isinstance(self.value, bool):
+            return "yes" if self.value else "no"
+        if isinstance(self.value, int):
+            return f"{self.value:,}" if thousands else str(self.value)
+        if isinstance(self.value, float):
+            return "undefined" if self.value != self.value else f"{self.value:z.{self.digits}f}"
+        return "" if self.value is None else printable(str(self.value))
+
+
+@dataclass
+class Table:
+    title: str
+    headings: list[str]
+    rows: list[list[Any]] = field(default_factory=list)
+    """Of `Cell`s or plain values."""
+    footer: list[list[Any]] = field(default_factory=list)
+    """Rows that sum up the others."""
+    captions: list[str] = field(default_factory=list)
+    key_columns: int = 1
+    """The leading columns that name a row, repeated when a wide table is cut to fit the terminal."""
+
+    def cells(self) -> list[list[Cell]]:
+        return [[c if isinstance(c, Cell) else Cell(c) for c in row] for row in (*self.rows, *self.footer)]
+
+    def is_numeric(self) -> list[bool]:
+        cells = self.cells()
+        return [any(row[column].is_number for row in cells) for column in range(len(self.headings))]
+
+    def csv(self) -> str:
+        out = io.StringIO()
+        rows = [list(map(Cell, self.headings)), *self.cells()]
+        csv.writer(out, lineterminator="\n").writerows([_spreadsheet_safe(cell) for cell in row] for row in rows)
+        return out.getvalue()
+
+    def markdown(self) -> str:
+        def shown(cell: Cell) -> str:
+            text = _markdown_safe(cell.text())
+            return (f"**{text}**" if cell.bold and text else text) + _markdown_safe(cell.mark)
+
+        rows = [list(map(_markdown_safe, self.headings)), ["---:" if n else "---" for n in self.is_numeric()]]
+        lines = [f"| {' | '.join(row)} |" for row in (*rows, *(list(map(shown, row)) for row in self.cells()))]
+        paragraphs = [f"**{_markdown_safe(self.title)}**", "\n".join(lines), *map(_markdown_safe, self.captions)]
+        return "\n\n".join(paragraphs) + "\n"
+
+    def latex(self) -> str:
+        """A `table` environment that needs the booktabs package."""
+
+        def shown(cell: Cell) -> str:
+            text = re.sub("^-", "$-$", cell.text()) if cell.is_number else _latex_safe(cell.text())
+            mark = f"\\textsuperscript{{{_latex_safe(cell.mark)}}}" if cell.mark else ""
+            return (f"\\textbf{{{text}}}" if cell.bold and text else text) + mark
+
+        rows = [" & ".join(map(shown, row)) + r" \\" for row in self.cells()]
+        if self.footer:
+            rows.insert(len(self.rows), r"\midrule")
+        columns = "".join("r" if numeric else "l" for numeric in self.is_numeric())
+        caption = _latex_safe(" ".join([f"{self.title}.", *self.captions]))
+        head = [r"\begin{table}", r"\centering", f"\\begin{{tabular}}{{{columns}}}", r"\toprule"]
+        head += [" & ".join(map(_latex_safe, self.headings)) + r" \\", r"\midrule"]
+        return "\n".join(
+            [*head, *rows, r"\bottomrule", r"\end{tabular}", f"\\caption{{{caption}}}", r"\end{table}", ""]
+        )
+
+    def show(self, console: Console) -> None:
+        """Print to a terminal. Numbers are never cut short: columns that do not fit go in a table below."""
+        from rich import box
+        from rich.table import Table as RichTable
+        from rich.text import Text
+
+        cells, numeric = self.cells(), self.is_numeric()
+        console.print(Text(printable(self.title), "bold"))
+        for number, columns in enumerate(self._panels(console.width)):
+            table = RichTable(
+                box=box.SIMPLE_HEAD if not self.footer else box.HORIZONTALS, pad_edge=False, show_edge=False
+            )
+            table.collapse_padding = True
+            for c in columns:
+                justify: Any = "right" if numeric[c] else "left"
+                width = self._least_width(c, cells)
+                table.add_column(
+                    Text(printable(self.headings[c])),
+                    justify=justify,
+                    overflow="fold",
+                    min_width=width,
+                    no_wrap=numeric[c],
+                )
+            for index, row in enumerate(cells, 1):
+                texts = (Text(row[c].text() + row[c].mark, "bold" if row[c].bold else "") for c in columns)
+                table.add_row(*texts, end_section=index == len(self.rows))
+            console.print(*([""] if number else []), table, sep="\n")
+        for caption in self.captions:
+            console.print(Text(printable(caption), "dim"))
+
+    def _least_width(self, column: int, cells: Sequence[Sequence[Cell]]) -> int:
+        """Text may wrap between words, and within very long ones."""
+        from rich.cells import cell_len
+
+        heading = self.headings[column]
+        words = [heading] if any(row[column].is_number for row in cells) else heading.split()
+        words += [word for row in cells for word in (row[column].text() + row[column].mark).split()]
+        return min(max(map(cell_len, words), default=1), 24)
+
+    def _panels(self, width: int) -> list[list[int]]:
+        cells, keys = self.cells(), list(range(self.key_columns))
+        widths = [self._least_width(column, cells) + 2 for column in range(len(self.headings))]
+        panels = [list(keys)]
+        for column in range(self.key_columns, len(self.headings)):
+            if panels[-1] != keys and sum(widths[c] for c in (*panels[-1], column)) > width:
+                panels.append(list(keys))
+            panels[-1].append(column)
+        return panels
+
+
+def _spreadsheet_safe(cell: Cell) -> str:
+    text = cell.text(thousands=False)
+    return f"'{text}" if not cell.is_number and text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def _markdown_safe(text: str) -> str:
+    escaped = re.sub(r"[\\`*\[\]|~$#!]|(?<!\w)_+|_+(?!\w)", lambda m: "".join(f"\\{c}" for c in m[0]), printable(text))
+    return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def _latex_safe(text: str) -> str:
+    return "".join(_LATEX.get(char, char) for char in printable(text))

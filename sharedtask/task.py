@@ -1,0 +1,147 @@
+"""What a kind of task must know: how its examples and predictions are read, written and checked."""
+
+from __future__ import annotations
+
+import dataclasses
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO, ClassVar, Self
+
+from sharedtask.columns import Sentences
+from sharedtask.params import bind
+from sharedtask.rules import SPLITS, Declaration
+from sharedtask.text import TextFile
+
+
+@dataclass(frozen=True)
+class Split:
+    """The examples of one subset and split, as columns. `gold` is `None` where they are unlabelled."""
+
+    inputs: Any
+    gold: Any = None
+    notes: tuple[str, ...] = ()
+    """Oddities that the user should hear of, though they stop nothing."""
+
+
+@dataclass(frozen=True)
+class Found:
+    """Data that `data import` recognized. Where its files do not tell the subset or split, the user's options do."""
+
+    origin: str
+    read: Callable[[], Split]
+    subset: str | None = None
+    split: str | None = None
+    dataset: str | None = None
+    """Set where the files belong to one declared dataset only."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some of a user's own text, and how to write the predictions for it."""
+
+    inputs: Any
+    write: Callable[[BinaryIO, Any], None]
+
+
+@dataclass(frozen=True)
+class NoOptions:
+    pass
+
+
+class Task:
+    """A kind of task. One whose splits are single files needs only `kind`, `suffix`, `read` and `write`."""
+
+    kind: ClassVar[str]
+    suffix: ClassVar[str] = ".txt"
+    Options: ClassVar[type] = NoOptions
+    """A dataclass of what `--option` can set."""
+    scoring_options: ClassVar[tuple[str, ...]] = ()
+    """The options that change scores, and so the signature. The rest say how users' files are read."""
+    default_subset: ClassVar[str] = "all"
+    """The subset of a file that stands alone."""
+    learns_from_inputs: ClassVar[bool] = False
+    """Its systems can do without training data, since they learn from the text that they are asked about."""
+
+    def __init__(self, declaration: Declaration, options: Mapping[str, Any] | None = None) -> None:
+        self.declaration, self.rules, self.name = declaration, declaration.rules, declaration.rules.name
+        self.options: Any = self.Options(**bind(self.Options, self.rules.options | dict(options or {}), "option"))
+
+    def read(self, file: TextFile) -> Split:
+        raise NotImplementedError
+
+    def write(self, path: Path, examples: Split) -> None:
+        raise NotImplementedError
+
+    def collect(self, output: Iterable[Any], inputs: Any) -> Any:
+        """Make a column of what a system returned; raise `InputError` if no file could hold it."""
+        return Sentences.of(output)
+
+    def prediction_names(self, split: str) -> list[str]:
+        """What a prediction file may be called. The first is the name that runs use."""
+        return [f"{split}{self.suffix}.pred"]
+
+    def write_predictions(self, path: Path, inputs: Any, predictions: Any) -> None:
+        self.write(path, Split(inputs, predictions))
+
+    def read_predictions(self, file: TextFile, expected: Split) -> Any:
+        """Read and check predictions for `expected.inputs`. Gold may be missing, and serves only to explain errors."""
+        found = self.read(file)
+        if found.gold is None:
+            raise file.error(None, "it holds no predictions.", "Give the system's output, not its input.")
+        if found.inputs.digest() != expected.inputs.digest():
+            pairs = zip(found.inputs, expected.inputs, strict=False)
+            same = next((n for n, (a, b) in enumerate(pairs) if a != b), min(len(found.inputs), len(expected.inputs)))
+            cause = f"from sentence {same + 1} on, it does not match the {len(expected.inputs)} input sentences."
+            raise file.error(None, cause, "Check the subset and the split.")
+        return found.gold
+
+    def read_files(self, gold: TextFile | None, inputs: Sequence[TextFile]) -> Split:
+        """The examples behind `--gold` and `--input`; at least one of the two is given."""
+        return self.read(gold or inputs[0])
+
+    def read_text(self, files: Sequence[TextFile], *, streaming: bool) -> Iterator[Batch]:
+        """A user's own text, for `predict`: one batch or, if `streaming`, as many as is convenient."""
+        inputs = self.read_files(None, files).inputs
+
+        def write(stream: BinaryIO, predictions: Any) -> None:
+            with tempfile.TemporaryDirectory() as scratch:
+                self.write_predictions(Path(scratch, "output"), inputs, predictions)
+                stream.write(Path(scratch, "output").read_bytes())
+
+        yield Batch(inputs, write)
+
+    def split_files(self, folder: Path, split: str) -> list[Path]:
+        """The files that hold a split in a subset's folder; none if it is not there."""
+        return [path for path in [folder / f"{split}{self.suffix}"] if path.is_file()]
+
+    def read_split(self, folder: Path, split: str, encoding: str = "utf-8") -> Split:
+        return self.read(TextFile(self.split_files(folder, split)[0], encoding))
+
+    def write_split(self, folder: Path, split: str, examples: Split) -> None:
+        self.write(folder / f"{split}{self.suffix}", examples)
+
+    def recognize(self, files: Sequence[TextFile]) -> Iterator[Found]:
+        """Find data to import in layouts other than the plain one, which the core finds itself."""
+        for file in files:
+            if self.suffix in file.path.suffixes and file.path.name.split(".")[0] not in SPLITS:
+                yield Found(str(file), lambda file=file: self.read(file))  # type: ignore[misc]
+
+    def languages(self, subset: str) -> tuple[str, ...]:
+        return (subset,)
+
+    def gold_digest(self, gold: Any) -> str:
+        """A digest of the part of the gold that scores depend on."""
+        return str(gold.digest())
+
+    def statistics(self, splits: Mapping[str, Split]) -> dict[str, Any]:
+        """A subset's row in `data stats`, by column heading."""
+        return {name.capitalize(): len(splits[name].inputs) if name in splits else None for name in SPLITS}
+
+    def score_settings(self) -> dict[str, Any]:
+        return {name: value for name, value in dataclasses.asdict(self.options).items() if name in self.scoring_options}
+
+    def for_own_files(self) -> Self:
+        """This task without the options that describe users' files, to read what it wrote itself."""
+        return type(self)(self.declaration, dataclasses.asdict(self.Options()) | self.score_settings())

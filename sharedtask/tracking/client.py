@@ -1,0 +1,128 @@
+"""Opening the MLflow store: SQLite in the home folder, or whatever `MLFLOW_TRACKING_URI` names."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import cache
+from typing import Any
+
+from sharedtask.errors import SharedTaskError
+from sharedtask.files import home, writing
+from sharedtask.redaction import redact
+
+QUIET = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    "MLFLOW_LOGGING_LEVEL": "ERROR",
+    "MLFLOW_DISABLE_AGENT_HINT": "true",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+}
+# MLflow's own defaults wait about four minutes for a dead server.
+PATIENCE = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1", "MLFLOW_HTTP_REQUEST_TIMEOUT": "30"}
+FIRST_CONTACT = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0", "MLFLOW_HTTP_REQUEST_TIMEOUT": "4"}
+WARM_UP_SECONDS = 1.5
+
+
+class TrackingError(SharedTaskError):
+    """MLflow could not be reached, or refused."""
+
+
+def tracking_uri() -> str:
+    # SQLAlchemy would take a percent sign or a question mark in the path for part of the address.
+    path = (home() / "mlflow.db").as_posix().replace("%", "%25").replace("?", "%3F")
+    return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{path}"
+
+
+def is_server(uri: str) -> bool:
+    return uri.startswith(("http://", "https://", "databricks"))
+
+
+def mlflow() -> Any:
+    """The `mlflow` module, which takes seconds to import."""
+    for name, value in QUIET.items():
+        os.environ.setdefault(name, value)
+    import mlflow
+
+    return mlflow
+
+
+@contextmanager
+def connection() -> Iterator[Any]:
+    """An `MlflowClient`. Whatever goes wrong with the store inside the block becomes a `TrackingError`."""
+    uri = tracking_uri()
+    try:
+        with _defaults(FIRST_CONTACT):
+            client = _client(uri)
+            if is_server(uri):
+                client.search_experiments(max_results=1)
+        with _defaults(PATIENCE):
+            yield client
+    except SharedTaskError:
+        raise
+    except Exception as error:
+        cause = str(error).partition("\n")[0]
+        if "failed with exception" in cause or "failed with timeout" in cause:
+            cause = "it does not answer"
+        raise TrackingError(redact(f"MLflow at {uri} failed: {cause[:300].rstrip('.')}.")) from error
+
+
+def experiment_id(client: Any, task: str) -> str:
+    """The task's experiment, which is created if need be."""
+    with _store_lock():
+        if (experiment := client.get_experiment_by_name(task)) is None:
+            # Left to itself, a database store puts artifacts under the working directory.
+            artifacts = None if is_server(client.tracking_uri) else (home() / "artifacts" / task).as_uri()
+            with suppress(mlflow().MlflowException):  # another machine may have been quicker
+                client.create_experiment(task, artifacts)
+            experiment = client.get_experiment_by_name(task)
+    if experiment is None:
+        raise TrackingError(f"MLflow refused to create the experiment {task}.\nCheck your rights on the server.")
+    if experiment.lifecycle_stage != "active":
+        raise TrackingError(
+            f"the MLflow experiment {task} is deleted, and takes no new runs.\nRestore it: "
+            f"MLFLOW_TRACKING_URI={redact(client.tracking_uri)} mlflow experiments restore -x {experiment.experiment_id}"
+        )
+    return str(experiment.experiment_id)
+
+
+@contextmanager
+def warming_up(wanted: bool) -> Iterator[None]:
+    """Import MLflow beside work that turns out to be long. Short work is left all the cores, and prints first."""
+    timer = threading.Timer(WARM_UP_SECONDS, mlflow)
+    timer.daemon = True
+    if wanted:
+        timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+
+
+@cache
+def _client(uri: str) -> Any:
+    module = mlflow()
+    with _store_lock():
+        return module.MlflowClient(uri)
+
+
+def _store_lock() -> AbstractContextManager[Any]:
+    """Processes that create one SQLite store, or one experiment, at the same moment would fail."""
+    from filelock import FileLock
+
+    with writing(home()):
+        home().mkdir(parents=True, exist_ok=True)
+    return FileLock(home() / ".mlflow.lock")
+
+
+@contextmanager
+def _defaults(variables: dict[str, str]) -> Iterator[None]:
+    added = {name: value for name, value in variables.items() if name not in os.environ}
+    os.environ.update(added)
+    try:
+        yield
+    finally:
+        for name in added:
+            os.environ.pop(name, None)
