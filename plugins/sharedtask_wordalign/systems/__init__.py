@@ -4,5 +4,6 @@ from sharedtask import System
 from sharedtask_wordalign.systems.baselines import Diagonal, Dice
 
 from .embed import Embed
+from .hmm import Hmm, Ibm1, Ibm2
 
-SYSTEMS: list[type[System]] = [Diagonal, Dice, Embed]
+SYSTEMS: list[type[System]] = [Diagonal, Dice, Ibm1, Ibm2, Hmm, Embed]

@@ -1,0 +1,82 @@
+"""Aligners that learn from the parallel text alone: `hmm`, and the teaching baselines `ibm1` and `ibm2`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sharedtask import System, Training, UsageError
+
+from ..examples import Links, ParallelText
+from ..symmetrize import HEURISTICS, symmetrize
+
+DECODINGS = ("posterior", "forward", "reverse", *HEURISTICS)
+
+
+@dataclass
+class Hmm(System):
+    """An HMM aligner whose two directions are trained together; uses only the parallel text."""
+
+    name = "hmm"
+    task = "wordalign"
+    licence = "MIT"
+    model = "hmm"
+
+    decode: str = "posterior"
+    threshold: float | None = None
+
+    @classmethod
+    def check(cls, params: Mapping[str, Any]) -> None:
+        decode, threshold = params.get("decode", "posterior"), params.get("threshold")
+        if decode not in DECODINGS:
+            raise UsageError(f"{cls.name} cannot decode by {decode!r}.\nChoose from: {', '.join(DECODINGS)}.")
+        if threshold is not None and not 0.01 <= threshold <= 1:
+            raise UsageError(f"the threshold is a probability from 0.01 to 1, not {threshold}.")
+        if threshold is not None and decode != "posterior":
+            raise UsageError(f"decode={decode} uses no threshold.\nLeave out one of the two parameters.")
+
+    def fit(self, train: Training) -> None:
+        from .statistical.aligner import Aligner
+        from .statistical.calibration import fitted_threshold
+
+        context = self.context
+        texts = [text for text in (train.inputs, context.inputs) if text is not None and len(text)]
+        # A second copy of a sentence would vouch for the first one's links.
+        if len(texts) == 2 and len(texts[0]) == len(texts[1]) and texts[0].digest() == texts[1].digest():
+            texts.pop()
+        self.aligner = Aligner.fit(texts, self.model, context.seed, context.threads, context.progress)
+        if len(train.gold):
+            self.aligner.threshold = fitted_threshold(self.aligner, train.labelled, train.gold)
+            context.log_metric("threshold", self.aligner.threshold)
+
+    def predict(self, inputs: ParallelText) -> Links:
+        if self.decode == "posterior":
+            return self.aligner.links(inputs, self.threshold)
+        forward, reverse = self.aligner.directional_links(inputs)
+        if self.decode in HEURISTICS:
+            return symmetrize(forward, reverse, self.decode)
+        return forward if self.decode == "forward" else reverse
+
+    def save(self, folder: Path) -> None:
+        from .statistical import storage
+
+        storage.save(self.aligner, folder)
+
+    def load(self, folder: Path) -> None:
+        from .statistical import storage
+
+        self.aligner = storage.load(folder, self.context.threads, self.context.progress)
+
+
+class Ibm1(Hmm):
+    """IBM Model 1 on whole words: word order plays no part."""
+
+    name = model = "ibm1"
+
+
+class Ibm2(Hmm):
+    """IBM Model 2 on whole words, with fast_align's preference for the diagonal."""
+
+    name = model = "ibm2"

@@ -1,0 +1,177 @@
+"""The engine's public face.
+
+aligner = Aligner.fit([train_text, test_text], threads=2)
+links = aligner.links(test_text)
+for forward, reverse in aligner.posteriors(test_text): ...
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Self, TypeVar
+
+import numpy as np
+
+from sharedtask import InputError, offsets_of
+
+from ...examples import Links, ParallelText
+from .corpus import Chunk, chunks_of
+from .expectation import Parameters, best_links
+from .jit import CACHE_FOLDER, Floats
+from .settings import Settings, settings_for
+from .table import SoftLinks
+from .training import Progress, Trainer
+from .vocabulary import Vocabulary
+from .workers import Scratch, in_order
+
+Result = TypeVar("Result")
+_SURE = 0.8  # the confidence from which a link is labelled S
+
+
+def _quiet(done: float, total: float | None, label: str) -> None:
+    pass
+
+
+@dataclass
+class Aligner:
+    """A trained model. In the forward direction each target word chooses a source word; in reverse, the opposite."""
+
+    source: Vocabulary
+    target: Vocabulary
+    parameters: Parameters
+    threshold: float
+    threads: int = 1
+    progress: Progress = _quiet
+
+    @classmethod
+    def fit(
+        cls,
+        texts: Sequence[ParallelText],
+        model: str = "hmm",
+        seed: int = 0,
+        threads: int = 1,
+        progress: Progress = _quiet,
+    ) -> Self:
+        """Train `hmm`, `ibm1` or `ibm2` on all of `texts`. Include, once, any text that you will ask about."""
+        cells = sum(int(text.source.lengths @ text.target.lengths) for text in texts)
+        if not cells:
+            raise InputError(
+                "the corpus is empty: no sentence pair has words on both sides, so there is nothing to learn from.\n"
+                'Give lines such as "das Haus ||| the house", or two files of parallel text.'
+            )
+        compile_once(progress)
+        return cls._trained(texts, settings_for(model, cells), seed, threads, progress)
+
+    @classmethod
+    def _trained(
+        cls, texts: Sequence[ParallelText], settings: Settings, seed: int, threads: int, progress: Progress
+    ) -> Self:
+        source = Vocabulary.of([text.source for text in texts], settings.views)
+        target = Vocabulary.of([text.target for text in texts], settings.views)
+        chunks = [chunk for text in texts for chunk in chunks_of(text, source, target)]
+        parameters = Trainer(chunks, (source.size, target.size), settings, seed).run(threads, progress)
+        return cls(source, target, parameters, settings.threshold, threads, progress)
+
+    def posteriors(self, text: ParallelText) -> Iterator[tuple[Floats, Floats]]:
+        """For each pair in order, the forward and the reverse link posteriors, both len(source) x len(target).
+
+        A column of the first and a row of the second sum to 1 less the probability of NULL.
+        """
+        shapes = list(zip(text.source.lengths.tolist(), text.target.lengths.tolist(), strict=True))
+        pieces = self._piece_posteriors(text)
+        piece = next(pieces, None)
+        for pair, shape in enumerate(shapes):
+            both = np.zeros((2, *shape), np.float32)
+            while piece is not None and piece[0] == pair:
+                _, i, j, block = piece
+                both[:, i : i + block.shape[1], j : j + block.shape[2]] = block
+                piece = next(pieces, None)
+            yield both[0], both[1]
+
+    def links(self, text: ParallelText, threshold: float | None = None) -> Links:
+        """The links whose confidence, the geometric mean of their two posteriors, reaches the threshold."""
+        least = self.threshold if threshold is None else threshold
+
+        def agreed(chunk: Chunk, forward: Floats, reverse: Floats) -> SoftLinks:
+            np.sqrt(np.multiply(forward, reverse, out=forward), out=forward)
+            return self._scratch.draw(chunk.pieces, forward, least)
+
+        return _joined(text, list(self._map(text, agreed)), labelled=True)
+
+    def directional_links(self, text: ParallelText) -> tuple[Links, Links]:
+        """The forward and the reverse model's own links, both as (source, target): each word's likeliest choice."""
+
+        def best(chunk: Chunk, forward: Floats, reverse: Floats) -> tuple[SoftLinks, SoftLinks]:
+            best_links(chunk.pieces, forward, reverse)
+            return self._scratch.draw(chunk.pieces, forward, 0.5), self._scratch.draw(chunk.pieces, reverse, 0.5)
+
+        found = list(self._map(text, best))
+        forward, reverse = (
+            _joined(text, [(chunk, both[side]) for chunk, both in found], labelled=False) for side in (0, 1)
+        )
+        return forward, reverse
+
+    @cached_property
+    def _scratch(self) -> Scratch:
+        return Scratch(len(self.source.views))
+
+    def _map(
+        self, text: ParallelText, use: Callable[[Chunk, Floats, Floats], Result]
+    ) -> Iterator[tuple[Chunk, Result]]:
+        chunks, scratch = chunks_of(text, self.source, self.target), self._scratch
+        with ThreadPoolExecutor(self.threads) as pool:
+            results = in_order(
+                pool, self.threads, lambda chunk: use(chunk, *scratch.posteriors(chunk, self.parameters)), chunks
+            )
+            for done, (chunk, result) in enumerate(zip(chunks, results, strict=True), 1):
+                self.progress(done, len(chunks), "Aligning")
+                yield chunk, result
+
+    def _piece_posteriors(self, text: ParallelText) -> Iterator[tuple[int, int, int, Floats]]:
+        for chunk, both in self._map(text, lambda chunk, forward, reverse: np.stack([forward, reverse])):
+            first = 0
+            for pair, source_start, n, target_start, m in zip(
+                *(column.tolist() for column in chunk.pieces), strict=True
+            ):
+                block = both[:, first : first + n * m].reshape(2, n, m)
+                yield pair, source_start - text.source.offsets[pair], target_start - text.target.offsets[pair], block
+                first += n * m
+
+
+def _joined(text: ParallelText, found: list[tuple[Chunk, SoftLinks]], labelled: bool) -> Links:
+    """Turn positions in pieces into positions in sentences."""
+    bounds = offsets_of([len(links.weight) for _, links in found])
+    source, target = np.empty(bounds[-1], np.int32), np.empty(bounds[-1], np.int32)
+    confidence, counts = np.empty(bounds[-1] * labelled, np.float32), np.zeros(len(text), np.int64)
+    for ((_, _, pieces), links), first, last in zip(found, bounds, bounds[1:], strict=False):
+        sizes = np.diff(links.offsets)
+        np.add.at(counts, pieces.pair, sizes)
+        source[first:last] = links.source + np.repeat(pieces.source_start - text.source.offsets[pieces.pair], sizes)
+        target[first:last] = links.target + np.repeat(pieces.target_start - text.target.offsets[pieces.pair], sizes)
+        if labelled:
+            confidence[first:last] = np.minimum(links.weight, 1)
+    if not labelled:
+        return Links(offsets_of(counts), source, target)
+    return Links(offsets_of(counts), source, target, confidence >= _SURE, confidence)
+
+
+def compile_once(progress: Progress) -> None:
+    """Compile every kernel, unless that was done before. Of several processes, one does and the others wait."""
+    if CACHE_FOLDER is not None and (CACHE_FOLDER / "complete").exists():
+        return
+    progress(0, None, "Compiling the aligner, once per installation")
+    if CACHE_FOLDER is None:
+        _run_every_kernel()
+        return
+    from filelock import FileLock
+
+    with FileLock(CACHE_FOLDER / "lock"):
+        _run_every_kernel()
+        (CACHE_FOLDER / "complete").touch()
+
+
+@cache
+def _run_every_kernel() -> None:
+    text = ParallelText.of([(["a"], ["b"])])
+    Aligner._trained([text], settings_for("hmm", 1), 0, 1, _quiet).directional_links(text)

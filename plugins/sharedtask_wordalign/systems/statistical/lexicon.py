@@ -1,0 +1,136 @@
+"""How much likelier two words are to be linked than chance: p(e, f) / (p(e) p(f)), which serves both directions.
+
+Each view adds its own estimate, and passes on to the next, coarser view the share that its counts are too small to
+claim. What is left after the last goes to chance and to similar spelling. In training a word's own earlier links are
+left out of the counts, so that a rare word cannot vouch for itself.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .corpus import LONGEST_PIECE, Side
+from .jit import Floats, Ints, Offsets, f32, i64, subkernel, u64
+from .lattice import BOUNDARY_KIND, KINDS, RARE_KIND
+from .matrices import aligned_zeros, padded
+from .settings import Smoothing
+from .simd import LANES, at_least, count_bits, load, prefetch, splat, splat_at, store
+from .table import BUCKET, Totals, bucket_of, class_hash, count_of, sieve_bits
+from .vocabulary import SIGNATURE_WORDS, UNKNOWN
+
+ROW = LONGEST_PIECE + LANES
+_ALIKE = 0.3  # the share of letter pairs that unrelated words stay under
+_NULL_PRIOR = 3.0  # tokens' worth of the typical rate, in a word's own rate of staying unlinked
+
+
+class Lexicon(NamedTuple):
+    tables: Floats  # of all views, end to end
+    sieves: NDArray[np.uint32]
+    bounds: Offsets  # each view's buckets
+    source: Totals
+    target: Totals
+    sums: NDArray[np.float64]  # links, source tokens, target tokens
+
+
+class Sentence(NamedTuple):
+    """Scratch space for one side of a pair."""
+
+    own: Floats  # each word's links when it was last counted
+    share: Floats  # [view, word]; the row after the last view is the share of chance
+    hashes: NDArray[np.uint64]  # [view, word]
+    signatures: NDArray[np.uint64]  # [signature word, word]
+    bits: Floats  # the size of each signature
+    nulls: Floats
+    kinds: Ints
+
+    @classmethod
+    def for_views(cls, views: int) -> "Sentence":
+        hashes, signatures = (np.zeros((rows, ROW), np.uint64) for rows in (views, SIGNATURE_WORDS))
+        own, bits, nulls = (aligned_zeros(ROW) for _ in range(3))
+        return cls(own, aligned_zeros((views + 1) * ROW), hashes, signatures, bits, nulls, np.zeros(ROW, np.int32))
+
+
+@subkernel
+def describe(
+    side: Side,
+    ids: Ints,
+    totals: Totals,
+    link_rate: float,
+    salt: np.uint64,
+    counted: bool,
+    smoothing: Smoothing,
+    out: Sentence,
+) -> None:
+    """Look up what scoring needs of each word; `counted` says that the totals include this sentence."""
+    views, typical = len(side.words.classes), max(1 - link_rate, 0.05)
+    for i in range(len(ids)):
+        word, left = u64(ids[i]), 1.0
+        for view in range(views):
+            word_class = side.words.classes[view, word]
+            linked = max(totals.linked[u64(word_class)] - out.own[i], 0.0)
+            tokens = totals.tokens[u64(word_class)] - counted
+            seen = linked + smoothing.unlinked * (tokens - linked)
+            out.hashes[view, i] = class_hash(word_class, salt)
+            out.share[view * ROW + i] = left / (seen + smoothing.prior)
+            left *= (smoothing.trust + smoothing.passed_on * seen) / (smoothing.trust + seen)
+            if view == 0:
+                unlinked = (max(tokens - linked, 0.0) + _NULL_PRIOR * typical) / (tokens + _NULL_PRIOR)
+                out.nulls[i] = smoothing.null * (0.05 + unlinked / typical)
+                out.kinds[i] = RARE_KIND + word_class if UNKNOWN < word_class < KINDS - RARE_KIND else RARE_KIND
+        out.share[views * ROW + i] = left
+        bits = 1
+        for part in range(SIGNATURE_WORDS):
+            out.signatures[part, i] = side.words.signatures[word, part]
+            bits += count_bits(side.words.signatures[word, part])
+        out.bits[i] = bits
+    out.kinds[len(ids)] = BOUNDARY_KIND
+
+
+@subkernel
+def score_priors(source: Sentence, n: int, target: Sentence, m: int, smoothing: Smoothing, out: Floats) -> None:
+    """Fill `out`, a row per target word, with the scores that need no counts; zero beyond the words."""
+    stride, last = padded(n), len(source.hashes) * ROW
+    for j in range(m):
+        row = out[j * stride :]
+        for i in range(stride):
+            shared = 0
+            for part in range(SIGNATURE_WORDS):
+                shared += count_bits(source.signatures[part, i] & target.signatures[part, j])
+            row[i] = f32(2 * shared) / (source.bits[i] + target.bits[j])
+        for i in range(0, stride, LANES):
+            alike = at_least(load(row, i) - splat(_ALIKE), 0.0)
+            prior = splat(smoothing.chance) + splat(smoothing.spelling) * alike * alike
+            store(
+                row, i, splat(smoothing.floor) + prior * load(source.share, last + i) * splat_at(target.share, last + j)
+            )
+        store(row, n, splat(0.0))
+
+
+@subkernel
+def score_counts(
+    lexicon: Lexicon, source: Sentence, n: int, target: Sentence, m: int, own: Floats, hits: Ints, out: Floats
+) -> None:
+    """Add each view's estimate to `out`; `own` holds, in the same shape, the counts to leave out."""
+    stride, links = u64(padded(n)), f32(lexicon.sums[0])
+    for view in range(len(source.hashes)):
+        table = lexicon.tables[lexicon.bounds[view] * BUCKET :]
+        sieve = lexicon.sieves[lexicon.bounds[view] : lexicon.bounds[view + 1]]
+        source_hashes, target_hashes = source.hashes[view], target.hashes[view]
+        source_share, target_share = source.share[view * ROW :], target.share[view * ROW :]
+        count = u64(0)
+        for j in range(m):
+            target_hash = target_hashes[j]
+            for i in range(n):
+                pair_hash = source_hashes[i] + target_hash
+                bits = sieve_bits(pair_hash)
+                hits[count] = j << 16 | i
+                count += u64(sieve[bucket_of(pair_hash, len(sieve))] & bits == bits)
+        for hit in hits[: i64(count)]:
+            pair_hash = source_hashes[u64(hit & 0xFFFF)] + target_hashes[u64(hit >> 16)]
+            prefetch(table, i64(bucket_of(pair_hash, len(sieve))) * BUCKET)
+        for hit in hits[: i64(count)]:
+            row, column = u64(hit >> 16), u64(hit & 0xFFFF)
+            cell = row * stride + column
+            seen = count_of(table, len(sieve), source_hashes[column] + target_hashes[row]) - own[cell]
+            out[cell] += max(seen, f32(0)) * links * source_share[column] * target_share[row]

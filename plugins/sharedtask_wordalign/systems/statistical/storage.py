@@ -1,0 +1,82 @@
+"""Saved models: `aligner.json` and `aligner.npz`, without pickle."""
+
+import json
+import zlib
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+
+from sharedtask import InputError
+
+from .aligner import Aligner, compile_once
+from .expectation import Parameters
+from .lattice import JUMPS, KINDS
+from .lexicon import Lexicon
+from .matrices import aligned_zeros
+from .settings import Smoothing
+from .table import BUCKET, Totals
+from .training import Progress
+from .vocabulary import Vocabulary
+
+FORMAT = 1
+
+
+def save(aligner: Aligner, folder: Path) -> None:
+    lexicon, jumps, smoothing, tension = aligner.parameters
+    description = {
+        "format": FORMAT,
+        "threshold": aligner.threshold,
+        "tension": tension,
+        "smoothing": smoothing._asdict(),
+        "views": list(aligner.source.views),
+        "source": [list(forms) for forms in aligner.source.classes],
+        "target": [list(forms) for forms in aligner.target.classes],
+    }
+    (folder / "aligner.json").write_text(json.dumps(description), encoding="utf-8")
+    arrays: dict[str, Any] = lexicon._asdict()
+    np.savez(folder / "aligner.npz", jumps=jumps, **arrays)
+
+
+def load(folder: Path, threads: int, progress: Progress) -> Aligner:
+    try:
+        description = json.loads((folder / "aligner.json").read_text(encoding="utf-8"))
+        if description["format"] != FORMAT:
+            raise InputError(
+                f"{folder}: this aligner was saved in format {description['format']}, and this version reads format "
+                f"{FORMAT}.\nTrain it again, or use the version that saved it."
+            )
+        source, target = (Vocabulary(description["views"], description[side]) for side in ("source", "target"))
+        with (folder / "aligner.npz").open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+            lexicon = _read_lexicon(arrays, source, target)
+            jumps = _checked(arrays, "jumps", np.float32, 2, KINDS * JUMPS)
+        smoothing = Smoothing(*(float(description["smoothing"][name]) for name in Smoothing._fields))
+        parameters = Parameters(lexicon, jumps, smoothing, float(description["tension"]))
+        aligner = Aligner(source, target, parameters, float(description["threshold"]), threads, progress)
+    except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile, zlib.error) as error:
+        raise InputError(
+            f"{folder}: this aligner is damaged or incomplete ({error}).\nCopy or train it again."
+        ) from None
+    compile_once(progress)
+    return aligner
+
+
+def _read_lexicon(arrays: Any, source: Vocabulary, target: Vocabulary) -> Lexicon:
+    bounds = _checked(arrays, "bounds", np.int64, len(source.views) + 1)
+    if len(bounds) < 2 or bounds[0] != 0 or (np.diff(bounds) <= 0).any():
+        raise ValueError("its tables overlap")
+    sieves = _checked(arrays, "sieves", np.uint32, bounds[-1])
+    tables = aligned_zeros(len(sieves) * BUCKET)
+    tables[:] = _checked(arrays, "tables", np.float32, len(tables))
+    source_totals = Totals(*_checked(arrays, "source", np.float64, 2, source.size))
+    target_totals = Totals(*_checked(arrays, "target", np.float64, 2, target.size))
+    return Lexicon(tables, sieves, bounds, source_totals, target_totals, _checked(arrays, "sums", np.float64, 3))
+
+
+def _checked(arrays: Any, name: str, kind: type, *shape: int) -> Any:
+    """Kernels check no bounds, so every size is checked here."""
+    array = arrays[name]
+    if array.dtype != kind or array.shape != shape:
+        raise ValueError(f"the array {name} does not fit the rest")
+    return np.ascontiguousarray(array)

@@ -1,0 +1,148 @@
+"""Incremental EM, with both directions trained by agreement (Liang, Taskar and Klein 2006).
+
+The state is a few expected links per token. A step renews those of some chunks, and counts all of them afresh. A
+large corpus thus needs only one or two passes, after a start on a sample.
+"""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+import numpy as np
+
+from .corpus import Chunk
+from .expectation import Parameters, add_earlier
+from .jit import Floats
+from .lattice import JUMPS, KINDS, RARE_KIND, REACH
+from .lexicon import Lexicon
+from .matrices import aligned_zeros
+from .settings import HMM, Settings
+from .table import BUCKET, Totals, add_counts, tally
+from .workers import NO_COUNTS, NO_LINKS, Scratch, in_order
+
+Progress = Callable[[float, float | None, str], None]
+
+# In chunks, each about 130,000 word pairs.
+_SAMPLE = 48
+_BUDGET = 900
+_JUMP_CHUNKS = 200
+
+_MOST_PASSES = 5
+_LEAST_FIRST, _LEAST = 0.1, 0.05  # the smallest weight of an expected link, in the first step and later
+_DAMPING = 0.4  # the share of a chunk's links that stays; without it rare words swap partners in every pass
+_JUMP_PRIOR = 30.0  # jumps' worth of the general distribution, in each word's own
+
+
+class Step(NamedTuple):
+    first: int
+    last: int
+    tension: float
+    damping: float = 0.0
+
+
+def schedule(chunks: int, settings: Settings) -> list[Step]:
+    seen = chunks if chunks < 1.5 * _SAMPLE else _SAMPLE
+    steps = [Step(0, seen, settings.tension)] * settings.positional_rounds
+    tension, passes = settings.final_tension, min(max(round(_BUDGET / chunks), 1), _MOST_PASSES)
+    steps.append(Step(0, seen, tension))
+    if seen < chunks:
+        steps.append(Step(0, seen, tension))
+    while seen < chunks:
+        grown = chunks if chunks < 3 * seen else 2 * seen
+        steps.append(Step(seen, grown, tension))
+        seen = grown
+    # The chunks that came first were aligned by the weakest model.
+    again = [Step(0, chunks, tension, _DAMPING * (passes == _MOST_PASSES))] * (passes - 1)
+    return steps + (again or [Step(0, chunks // 4, tension)])
+
+
+class Trainer:
+    def __init__(self, chunks: Sequence[Chunk], classes: tuple[int, int], settings: Settings, seed: int) -> None:
+        self.random = np.random.default_rng(seed % 2**64)
+        self.chunks = [chunks[index] for index in self.random.permutation(len(chunks))]
+        self.classes, self.settings = classes, settings
+        self.links = [NO_LINKS] * len(chunks)
+        self.scratch = Scratch(len(settings.views))
+        self.pairs_per_link = np.ones(len(settings.views))
+
+    def run(self, threads: int, progress: Progress) -> Parameters:
+        steps = schedule(len(self.chunks), self.settings)
+        done, total = 0, sum(step.last - step.first for step in steps)
+        lexicon = self._empty_lexicon(np.zeros(len(self.settings.views)))
+        jumps = np.tile((1 + abs(np.arange(-REACH, REACH + 1, dtype=np.float32) - 1)) ** -1.5, (2, KINDS))
+        with ThreadPoolExecutor(threads) as pool:
+            for number, step in enumerate(steps):
+                parameters = Parameters(lexicon, jumps, self.settings.smoothing, step.tension)
+                tasks = [
+                    (index, step, parameters, number == 0, self.random.random())
+                    for index in range(step.first, step.last)
+                ]
+                counts = np.zeros_like(jumps)
+                for chunk_counts in in_order(pool, threads, lambda task: self._renew(*task), tasks):
+                    if chunk_counts.size:
+                        counts += chunk_counts
+                    done += 1
+                    progress(done, total, "Training")
+                del lexicon, parameters, tasks
+                lexicon = self._count(pool)
+                if step.tension == HMM:
+                    jumps = _jump_weights(counts, self.settings.jump_floor)
+        return Parameters(lexicon, jumps, self.settings.smoothing, self.settings.final_tension)
+
+    def _renew(self, index: int, step: Step, parameters: Parameters, is_first: bool, chance: float) -> Floats:
+        """Replace one chunk's expected links, and return its expected jumps."""
+        chunk, earlier = self.chunks[index], self.links[index]
+        wanted = step.tension == HMM and index - step.first < _JUMP_CHUNKS
+        counts = np.zeros_like(parameters.jumps) if wanted else NO_COUNTS
+        weights, reverse = self.scratch.posteriors(chunk, parameters, earlier, counts)
+        if is_first:
+            # Nothing is known yet, and the product of two flat distributions would amount to one link a sentence.
+            np.sqrt(np.multiply(weights, reverse, out=weights), out=weights)
+        elif self.settings.product or step.tension != self.settings.final_tension:
+            weights *= reverse
+        else:
+            np.minimum(weights, reverse, out=weights)
+        if step.damping:
+            weights *= 1 - step.damping
+            add_earlier(chunk.pieces, earlier, step.damping, weights)
+        self.links[index] = self.scratch.draw(chunk.pieces, weights, _LEAST_FIRST if is_first else _LEAST, chance)
+        return counts
+
+    def _count(self, pool: ThreadPoolExecutor) -> Lexicon:
+        aligned = [
+            (chunk, links) for chunk, links in zip(self.chunks, self.links, strict=True) if links is not NO_LINKS
+        ]
+        size = max(sum(len(links.weight) for _, links in aligned), 1)
+        lexicon = self._empty_lexicon(self.pairs_per_link * size)
+
+        def count_view(view: int) -> int:
+            first, last = lexicon.bounds[view : view + 2]
+            table, pairs = lexicon.tables[first * BUCKET : last * BUCKET], 0
+            for chunk, links in aligned:
+                tally(chunk, links, view, lexicon.source, lexicon.target, self.scratch.hashes)
+                pairs += add_counts(
+                    self.scratch.hashes, links.weight, table, table.view(np.uint32), lexicon.sieves[first:last]
+                )
+            return pairs
+
+        views = len(self.settings.views)
+        self.pairs_per_link = np.array(list(pool.map(count_view, range(views)))) / size
+        totals = lexicon.source.linked, lexicon.source.tokens, lexicon.target.tokens
+        lexicon.sums[:] = [total.sum() / views for total in totals]
+        return lexicon
+
+    def _empty_lexicon(self, pairs: np.typing.NDArray[np.float64]) -> Lexicon:
+        """With room for about as many pairs per view."""
+        bounds = np.cumsum([0, *(pairs // 3 + 256)]).astype(np.int64)
+        source, target = (Totals(np.zeros(size), np.zeros(size)) for size in self.classes)
+        tables, sieves = aligned_zeros(bounds[-1] * BUCKET), np.zeros(bounds[-1], np.uint32)
+        return Lexicon(tables, sieves, bounds, source, target, np.array([1.0, 2.0, 2.0]))
+
+
+def _jump_weights(flat_counts: Floats, floor: float) -> Floats:
+    counts = flat_counts.reshape(2, KINDS, JUMPS).astype(np.float64) + 1e-6
+    counts[:, :, [0, -1]] /= 16  # each stands for many distances
+    general = counts[:, RARE_KIND:].sum(axis=1, keepdims=True)
+    counts += _JUMP_PRIOR * general / general.sum(axis=2, keepdims=True)
+    weights: Floats = (counts / counts.sum(axis=2, keepdims=True) + floor / JUMPS).astype(np.float32)
+    return weights.reshape(2, -1)
