@@ -97,7 +97,7 @@ def predict(
         raise UsageError(f"say which subset the text is in.\nAdd --subset with one of: {', '.join(known)}.")
     subset = known[0] if source or not subset else subset
     configured = configure(chosen, saved.params(params or {}) if saved else params or {}, [subset], known)
-    load_from = saved and saved.folder(chosen, subset)
+    load_from = saved.folder(chosen, subset) if saved else None
     if isinstance(out, str | Path):
         refuse_overlap(Path(out), [*as_paths(inputs), *as_paths(training)])
         for folder in (source and source.folder, saved and saved.path):

@@ -163,7 +163,7 @@ def loose_data(
 ) -> Data:
     """A dataset of the one subset that some files hold."""
     inputs = [TextFile(path, encoding) for path in as_paths(text)]
-    examples = task.read_files(gold and TextFile(gold, encoding), inputs)
+    examples = task.read_files(TextFile(gold, encoding) if gold else None, inputs)
     path = (gold or inputs[0].path).absolute()
     in_layout = any(path in task.split_files(path.parent, name) for name in SPLITS) and is_name(path.parent.name)
     subsets = split_names(named) or [path.parent.name if in_layout else task.default_subset]

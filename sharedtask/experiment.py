@@ -98,7 +98,7 @@ class Experiment:
             self.info.resources = list(dict.fromkeys(self.model.manifest.system.resources + self.info.resources))
         self.track = choose_track(self.task.rules, self.info, settings.track)
         loose = loose_file(self.system)
-        self.input_paths = [self.data.folder, self.model and self.model.path, loose and loose.path]
+        self.input_paths = [self.data.folder, self.model.path if self.model else None, loose.path if loose else None]
         if settings.save_model:
             if self.model:
                 raise UsageError("give --model or --save-model, not both.")
@@ -129,7 +129,8 @@ class Experiment:
         for subset, result in record.results.items():
             if self.model:
                 fitted = self.model.manifest.subsets.get(subset)
-                result.train_digest, record.train_on = fitted and fitted.train_digest, self.model.manifest.train_on
+                result.train_digest = fitted.train_digest if fitted else None
+                record.train_on = self.model.manifest.train_on
             else:
                 result.train_digest = self.protocol.train_digest(subset)
                 add_notes(record, (note for part in self.protocol.training_parts(subset) for note in part.notes))
@@ -226,7 +227,7 @@ class Experiment:
             inputs=inputs or dict.fromkeys(step.learns, like[:0]),
             folder=folder.job(step.name),
             seed=self.settings.seed,
-            load_from=self.model and self.model.folder(self.system, step.learns[0]),
+            load_from=self.model.folder(self.system, step.learns[0]) if self.model else None,
             save_to=folder.job(step.name) / MODEL if step.saves else None,
             timeout=self.settings.timeout,
         )

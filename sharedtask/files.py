@@ -71,7 +71,6 @@ def read_json(path: Path, shape: type[Stored], newest_format: int) -> Stored:
 
 def refuse_overlap(out: Path, inputs: Iterable[Path | None]) -> None:
     """Refuse an output that is, or holds, one of the command's inputs."""
-    for path in inputs:
-        if path and path.exists() and out.exists():
-            if path.resolve().is_relative_to(out.resolve()) or path.samefile(out):
-                raise UsageError(f"writing {out} would overwrite the input {path}.\nChoose another --out.")
+    for path in inputs if out.exists() else ():
+        if path and path.exists() and (path.resolve().is_relative_to(out.resolve()) or path.samefile(out)):
+            raise UsageError(f"writing {out} would overwrite the input {path}.\nChoose another --out.")

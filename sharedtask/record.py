@@ -120,10 +120,10 @@ class Run(Struct, kw_only=True):
 
     def as_json(self) -> dict[str, Any]:
         """What `--format json` prints: the record, with its headline fields first."""
-        record = msgspec.to_builtins(self)
-        declared = record.pop("system")
+        record: dict[str, Any] = msgspec.to_builtins(self)
+        declared: dict[str, Any] = record.pop("system")
         headline = {"task": self.task, "system": declared.pop("name"), "dataset": self.dataset, "split": self.split}
-        headline |= {"signature": self.signature, "run_id": self.run_id, "run_dir": self.run_dir}  # type: ignore[dict-item]
+        headline |= {"signature": self.signature, "run_id": self.run_id, "run_dir": self.run_dir}
         return (
             headline | {"complete": self.complete, "subsets": self.subsets, "overall": self.overall} | declared | record
-        )  # type: ignore[no-any-return]
+        )

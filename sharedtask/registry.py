@@ -42,7 +42,7 @@ class Registry:
     def __init__(self) -> None:
         self.plugins: list[Plugin] = []
         # Not pluggy's own loader: it stops at the first broken plugin and drops a second one of the same name.
-        points = [(point.dist.metadata if point.dist else {}, point) for point in entry_points(group="sharedtask")]
+        points = [(point.dist.metadata, point) for point in entry_points(group="sharedtask") if point.dist]
         for package, point in sorted(points, key=lambda pair: (pair[0]["Name"] != "sharedtask", pair[1].value)):
             self._add(Plugin(point.name, package["Name"], package["Version"]), point.load)
 
@@ -66,7 +66,7 @@ class Registry:
         if isinstance(name, Task):
             return type(name)(name.declaration, vars(name.options) | dict(options)) if options else name
         declaration = self._declaration(str(name), ())
-        kinds = {kind.kind: kind for _, kind in self._offered("tasks") if isinstance(kind, type)}
+        kinds = {offer.kind: offer for _, offer in self._offered("tasks") if not isinstance(offer, Path)}
         if declaration.rules.kind not in kinds:
             raise unknown("kind of task", declaration.rules.kind, kinds, f"It is named in {declaration.path}.")
         task: Task = kinds[declaration.rules.kind](declaration, options)

@@ -14,8 +14,8 @@ from sharedtask.errors import InputError, UsageError
 from sharedtask.names import check_name
 from sharedtask.text import TextFile
 
-SPLITS = ("train", "dev", "test")
 SplitName = Literal["train", "dev", "test"]
+SPLITS: tuple[SplitName, ...] = ("train", "dev", "test")
 
 
 class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

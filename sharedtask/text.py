@@ -89,7 +89,7 @@ class TextFile:
                 raise self.error(None, "the file passes the limit of 2 GiB.", "Split it into smaller files.")
             with nullcontext(sys.stdin.buffer) if self.is_pipe else self.path.open("rb") as stream:
                 # read1 returns what a pipe has so far, so a filter answers without waiting for a full block.
-                yield from iter(lambda: stream.read1(BLOCK_BYTES), b"")  # type: ignore[attr-defined]
+                yield from iter(lambda: stream.read1(BLOCK_BYTES), b"")  # type: ignore[union-attr]
         except OSError as error:
             raise self.error(None, f"cannot read it: {error.strerror}.", "Check the path.") from None
 

@@ -68,9 +68,9 @@ def write_norm(stream: BinaryIO, raw: Sentences, norm: Sentences | None, third: 
 def check_raw(found: NormFile, expected: Sentences) -> None:
     """Refuse a prediction file whose first column is not the input's, at the first place where they part."""
     raw = found.raw
-    if raw.words == expected.words and np.array_equal(raw.ids, expected.ids):
-        if np.array_equal(raw.offsets, expected.offsets):
-            return
+    same_shape = np.array_equal(raw.offsets, expected.offsets)
+    if same_shape and raw.words == expected.words and np.array_equal(raw.ids, expected.ids):
+        return
     numbers = {word: number for number, word in enumerate(expected.words)}
     ids: Ints = np.array([numbers.get(word, -1) for word in raw.words], np.int32)[raw.ids]
     position = _first_difference(ids, expected.ids)

@@ -80,6 +80,6 @@ def _null_counts(text: ParallelText, links: Links, gold: Links) -> dict[str, Any
         rows = np.repeat(np.arange(len(text)), side.lengths)[unaligned]
         ends = [np.flatnonzero(unaligned) - side.offsets[rows], np.full(len(rows), NULL)]
         found = matches(link_keys(rows, *(ends if linked is links.source else ends[::-1])), gold)
-        for name, chosen in zip(counts, (slice(None), *found), strict=True):
+        for name, chosen in zip(counts, (np.ones(len(rows), bool), *found), strict=True):
             counts[name] += np.bincount(rows[chosen], minlength=len(text))
     return counts

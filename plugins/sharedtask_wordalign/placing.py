@@ -129,7 +129,7 @@ def _rows(listed: Listed, text: ParallelText) -> Ints:
 
 def _outside(listed: Listed, text: ParallelText, rows: Ints, source: Ints, target: Ints) -> Flags:
     # Pharaoh format has no NULL, and no format links NULL to NULL.
-    outside = (source == NULL) | (target == NULL) if listed.is_pharaoh else (source == NULL) & (target == NULL)
+    outside: Flags = (source == NULL) | (target == NULL) if listed.is_pharaoh else (source == NULL) & (target == NULL)
     if text.has_text:
         outside |= source >= text.source.lengths.astype(np.int16)[rows]
         outside |= target >= text.target.lengths.astype(np.int16)[rows]
@@ -167,7 +167,8 @@ def _check_reading(listed: Listed, expected: Split, rows: Ints, reading: Reading
         best = max(hits, key=lambda r: hits[r].sum())
         # No chance gain: the other reading is right for a good share of the links, and for far more of them.
         if hits[best].mean() > 0.3 and hits[best].sum() > 1.4 * hits[reading].sum() + ENOUGH_LINKS / 2:
-            cause = f"{hits[reading].mean():.0%} of its links are in the gold, but {hits[best].mean():.0%} if read otherwise."
+            now, then = hits[reading].mean(), hits[best].mean()
+            cause = f"{now:.0%} of its links are in the gold, but {then:.0%} if read otherwise."
             line = listed.line_of(int(sample[(hits[best] & ~hits[reading]).argmax()]))
             raise listed.file.error(line, cause, f"{reading.advice(best, 'pred')} {override}")
     if text.has_text and reading.base == 1 and len(np.unique(rows)) >= ENOUGH_LINKS:

@@ -81,7 +81,7 @@ def _retrieve(url: str, download: Download, cache: Path, observer: Observer) -> 
         try:
             pooch.retrieve(url, download.sha256, target.name, target.parent, downloader=downloader)
         except requests.HTTPError as error:
-            return f"the server answered {error.response.status_code}."
+            return f"the server answered {str(error).partition(' for url')[0]}."
         except requests.RequestException as error:
             return f"the connection failed ({type(error).__name__})."
         except ValueError:

@@ -82,8 +82,8 @@ def experiment_id(client: Any, task: str) -> str:
         raise TrackingError(f"MLflow refused to create the experiment {task}.\nCheck your rights on the server.")
     if experiment.lifecycle_stage != "active":
         raise TrackingError(
-            f"the MLflow experiment {task} is deleted, and takes no new runs.\nRestore it: "
-            f"MLFLOW_TRACKING_URI={redact(client.tracking_uri)} mlflow experiments restore -x {experiment.experiment_id}"
+            f"the MLflow experiment {task} is deleted, and takes no new runs.\nRestore it: MLFLOW_TRACKING_URI="
+            f"{redact(client.tracking_uri)} mlflow experiments restore -x {experiment.experiment_id}"
         )
     return str(experiment.experiment_id)
 
