@@ -15,7 +15,7 @@ from .jit import Floats, Ints, Offsets, f32, i64, subkernel, u64
 from .lattice import BOUNDARY_KIND, KINDS, RARE_KIND
 from .matrices import aligned_zeros, padded
 from .settings import Smoothing
-from .simd import LANES, at_least, count_bits, load, prefetch, splat, splat_at, store
+from .simd import LANES, at_least, count_bits, load, lowest_bit, prefetch, splat, splat_at, store
 from .table import BUCKET, Totals, bucket_of, class_hash, count_of, sieve_bits
 from .vocabulary import SIGNATURE_WORDS, UNKNOWN
 
@@ -121,14 +121,20 @@ def score_counts(
         count = u64(0)
         for j in range(m):
             target_hash = target_hashes[j]
-            for i in range(n):
-                pair_hash = source_hashes[i] + target_hash
-                bits = sieve_bits(pair_hash)
-                hits[count] = j << 16 | i
-                count += u64(sieve[bucket_of(pair_hash, len(sieve))] & bits == bits)
-        for hit in hits[: i64(count)]:
-            pair_hash = source_hashes[u64(hit & 0xFFFF)] + target_hashes[u64(hit >> 16)]
-            prefetch(table, i64(bucket_of(pair_hash, len(sieve))) * BUCKET)
+            for first in range(0, n, 64):
+                # A mask first: a store whose address waited for the sieve would hold up the loads behind it.
+                block, mask = source_hashes[first:], u64(0)
+                for i in range(min(padded(n - 1) - first, 64)):
+                    pair_hash = block[i] + target_hash
+                    bits = sieve_bits(pair_hash)
+                    mask |= u64(sieve[bucket_of(pair_hash, len(sieve))] & bits == bits) << u64(i)
+                mask &= ~u64(0) >> u64(max(first + 64 - n, 0))
+                while mask:
+                    i = lowest_bit(mask)
+                    mask &= mask - u64(1)
+                    prefetch(table, i64(bucket_of(block[u64(i)] + target_hash, len(sieve))) * BUCKET)
+                    hits[count] = j << 16 | first + i
+                    count += u64(1)
         for hit in hits[: i64(count)]:
             row, column = u64(hit >> 16), u64(hit & 0xFFFF)
             cell = row * stride + column

@@ -102,6 +102,10 @@ def _count_bits(_: Any, bits: Any) -> Any:
     return types.int64(types.uint64), lambda context, builder, signature, args: builder.ctpop(args[0])
 
 
+def _lowest_bit(_: Any, bits: Any) -> Any:
+    return types.int64(types.uint64), lambda context, builder, signature, args: builder.cttz(args[0], cgutils.true_bit)
+
+
 def _define_operator(symbol: Any, instruction: str) -> None:
     def typed(_: Any, left: Any, right: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -126,3 +130,4 @@ total = intrinsic(_total)  # total(vector): the sum of the lanes
 find_among_seven = intrinsic(_find_among_seven)  # (array, start, key): which of seven 32-bit keys matches, else 7
 prefetch = intrinsic(_prefetch)  # prefetch(array, index)
 count_bits = intrinsic(_count_bits)
+lowest_bit = intrinsic(_lowest_bit)  # its position; undefined for 0

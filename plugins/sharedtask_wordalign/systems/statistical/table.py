@@ -2,7 +2,7 @@
 
 A bucket is one cache line: seven 32-bit fingerprints, a gap, their seven counts, and a zero that a failed search
 lands on. A lookup is thus one memory access and no branch. A full bucket keeps its largest counts. Most pairs of a
-sentence were never linked, and a Bloom filter small enough to stay in the processor's cache, the sieve, says so.
+sentence have no count that matters, and a Bloom filter that fits in the processor's cache, the sieve, says so.
 """
 
 from typing import NamedTuple
@@ -77,10 +77,25 @@ def _add_tokens(side: Side, view: int, start: int, length: int, totals: Totals) 
         totals.tokens[u64(side.words.classes[view, u64(word)])] += 1
 
 
+class Entries(NamedTuple):
+    """By link: its pair's hash, and the count from which that pair matters."""
+
+    hashes: NDArray[np.uint64]
+    needed: Floats
+
+
 @kernel
-def tally(chunk: Chunk, links: SoftLinks, view: int, source: Totals, target: Totals, out: NDArray[np.uint64]) -> None:
-    """Add to the totals of one view's classes, and write each link's pair hash to `out`."""
-    pieces = chunk.pieces
+def tally(
+    chunk: Chunk,
+    links: SoftLinks,
+    view: int,
+    totals: tuple[Totals, Totals],
+    earlier: tuple[Totals, Totals],
+    negligible: float,
+    out: Entries,
+) -> None:
+    """Add to the totals of one view's classes. A count is `negligible` times the product of its `earlier` totals."""
+    pieces, (source, target) = chunk.pieces, totals
     source_classes, target_classes = chunk.source.words.classes[view], chunk.target.words.classes[view]
     for piece in range(len(pieces.pair)):
         _add_tokens(chunk.source, view, pieces.source_start[piece], pieces.source_length[piece], source)
@@ -92,31 +107,37 @@ def tally(chunk: Chunk, links: SoftLinks, view: int, source: Totals, target: Tot
             f = target_classes[u64(target_ids[links.target[link]])]
             source.linked[u64(e)] += links.weight[link]
             target.linked[u64(f)] += links.weight[link]
-            out[link] = class_hash(e, SOURCE_SALT) + class_hash(f, TARGET_SALT)
+            out.hashes[link] = class_hash(e, SOURCE_SALT) + class_hash(f, TARGET_SALT)
+            out.needed[link] = negligible * earlier[0].linked[u64(e)] * earlier[1].linked[u64(f)]
 
 
 @kernel
-def add_counts(
-    hashes: NDArray[np.uint64], weights: Floats, table: Floats, keys: NDArray[np.uint32], sieve: NDArray[np.uint32]
-) -> int:
+def add_counts(entries: Entries, weights: Floats, table: Floats, keys: NDArray[np.uint32], sieve: NDArray[np.uint32]) -> int:
     """Add to one view's table, which `keys` shows as integers. Returns the number of new pairs."""
-    added = 0
+    added, hashes = 0, entries.hashes
     for link in range(len(weights)):
         prefetch(table, i64(bucket_of(hashes[min(link + _AHEAD, len(weights) - 1)], len(sieve))) * BUCKET)
-        bucket, key, weight = bucket_of(hashes[link], len(sieve)), u32(hashes[link]), weights[link]
+        bucket, key = bucket_of(hashes[link], len(sieve)), u32(hashes[link])
         start = i64(bucket) * BUCKET
         slot = start + find_among_seven(keys, start, key)
-        if slot < start + _SLOTS and table[slot + _COUNTS] > 0:
-            table[slot + _COUNTS] += weight
-            continue
-        added += 1
-        slot = start + find_among_seven(keys, start + _COUNTS, u32(0))
         if slot == start + _SLOTS:
-            slot = start
-            for other in range(start + 1, start + _SLOTS):
-                if table[other + _COUNTS] < table[slot + _COUNTS]:
-                    slot = other
-        if table[slot + _COUNTS] <= weight:
-            keys[slot], table[slot + _COUNTS] = key, weight
-            sieve[bucket] |= sieve_bits(hashes[link])
+            added += 1
+            slot = _weakest(table, keys, start)
+            if table[slot + _COUNTS] > weights[link]:
+                continue
+            keys[slot], table[slot + _COUNTS] = key, 0
+        table[slot + _COUNTS] += weights[link]
+        sieve[bucket] |= sieve_bits(hashes[link]) * (table[slot + _COUNTS] >= entries.needed[link])
     return added
+
+
+@subkernel
+def _weakest(table: Floats, keys: NDArray[np.uint32], start: int) -> int:
+    """A bucket's first free slot, or else that of its smallest count."""
+    slot: int = start + find_among_seven(keys, start + _COUNTS, u32(0))
+    if slot == start + _SLOTS:
+        slot = start
+        for other in range(start + 1, start + _SLOTS):
+            if table[other + _COUNTS] < table[slot + _COUNTS]:
+                slot = other
+    return slot

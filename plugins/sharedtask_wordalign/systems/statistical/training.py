@@ -30,6 +30,7 @@ _JUMP_CHUNKS = 200
 _MOST_PASSES = 5
 _LEAST_FIRST, _LEAST = 0.1, 0.05  # the smallest weight of an expected link, in the first step and later
 _DAMPING = 0.4  # the share of a chunk's links that stays; without it rare words swap partners in every pass
+_NEGLIGIBLE = 0.1  # pairs linked less often than this times chance are not looked up
 _JUMP_PRIOR = 30.0  # jumps' worth of the general distribution, in each word's own
 
 
@@ -83,8 +84,9 @@ class Trainer:
                         counts += chunk_counts
                     done += 1
                     progress(done, total, "Training")
-                del lexicon, parameters, tasks
-                lexicon = self._count(pool)
+                totals, links = (lexicon.source, lexicon.target), lexicon.sums[0]
+                del lexicon, parameters, tasks  # the old table goes before the new one is made
+                lexicon = self._count(pool, totals, _NEGLIGIBLE / max(links, 1.0))
                 if step.tension == HMM:
                     jumps = _jump_weights(counts, self.settings.jump_floor)
         return Parameters(lexicon, jumps, self.settings.smoothing, self.settings.final_tension)
@@ -108,7 +110,7 @@ class Trainer:
         self.links[index] = self.scratch.draw(chunk.pieces, weights, _LEAST_FIRST if is_first else _LEAST, chance)
         return counts
 
-    def _count(self, pool: ThreadPoolExecutor) -> Lexicon:
+    def _count(self, pool: ThreadPoolExecutor, earlier: tuple[Totals, Totals], negligible: float) -> Lexicon:
         aligned = [
             (chunk, links) for chunk, links in zip(self.chunks, self.links, strict=True) if links is not NO_LINKS
         ]
@@ -119,9 +121,9 @@ class Trainer:
             first, last = lexicon.bounds[view : view + 2]
             table, pairs = lexicon.tables[first * BUCKET : last * BUCKET], 0
             for chunk, links in aligned:
-                tally(chunk, links, view, lexicon.source, lexicon.target, self.scratch.hashes)
+                tally(chunk, links, view, (lexicon.source, lexicon.target), earlier, negligible, self.scratch.entries)
                 pairs += add_counts(
-                    self.scratch.hashes, links.weight, table, table.view(np.uint32), lexicon.sieves[first:last]
+                    self.scratch.entries, links.weight, table, table.view(np.uint32), lexicon.sieves[first:last]
                 )
             return pairs
 

@@ -11,7 +11,7 @@ import numpy as np
 from .corpus import MOST_CELLS, Chunk, Pieces
 from .expectation import Parameters, Workspace, draw_links, expect
 from .jit import Floats
-from .table import SoftLinks
+from .table import Entries, SoftLinks
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -26,7 +26,7 @@ class Scratch(threading.local):
     def __init__(self, views: int) -> None:
         self.work = Workspace.for_views(views)
         self.links = SoftLinks.empty(MOST_CELLS)
-        self.hashes = np.zeros(MOST_CELLS, np.uint64)
+        self.entries = Entries(np.zeros(MOST_CELLS, np.uint64), np.zeros(MOST_CELLS, np.float32))
 
     def posteriors(
         self, chunk: Chunk, parameters: Parameters, earlier: SoftLinks = NO_LINKS, jump_counts: Floats = NO_COUNTS
