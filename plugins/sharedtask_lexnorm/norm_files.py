@@ -37,7 +37,8 @@ class NormFile:
 def read_norm(file: TextFile) -> NormFile:
     lines = tokenize(file.blocks(), separators="")
     distinct = [line.rstrip(" \t\r") for line in lines.vocabulary.to_pylist()]
-    keep = np.array([bool(line) for line in distinct], bool)[lines.ids]
+    raws, norms = _fields(file, lines, distinct)
+    keep = np.array(list(map(bool, raws)), bool)[lines.ids]
     if keep.any() and _HEADER.fullmatch(distinct[lines.ids[first := keep.argmax()]]):
         keep[first] = False
     if not keep.any():
@@ -45,8 +46,7 @@ def read_norm(file: TextFile) -> NormFile:
     is_token = np.diff(lines.offsets).astype(bool)
     is_token[is_token] = keep
     ids = lines.ids[keep]
-    raws, norms = _fields(file, lines, distinct)
-    is_labelled = np.array([bool(norm) for norm in norms])[ids].any()
+    is_labelled = np.array(list(map(bool, norms)))[ids].any()
     _check_tabs(file, lines, raws, is_labelled)
     starts_sentence = is_token.copy()
     starts_sentence[1:] &= ~is_token[:-1]
@@ -123,10 +123,11 @@ def _fields(file: TextFile, lines: Tokens, distinct: list[str]) -> tuple[list[st
                 raise _error_at(file, lines, number, cause, "Use one tab a line; a split takes a space, not a tab.")
         raws.append(raw.strip(" "))
         norms.append(norm.strip(" "))
-        if line and not raws[-1]:
-            raise _error_at(file, lines, number, "column 1 is empty.", "Each line starts with its raw token.")
     if _has_spreadsheet_quotes([*raws, *norms]):
         raws, norms = ([f[1:-1].replace('""', '"') if '"' in f else f for f in fields] for fields in (raws, norms))
+    for number, raw in enumerate(raws):
+        if not raw and norms[number]:
+            raise _error_at(file, lines, number, "column 1 is empty.", "Each line starts with its raw token.")
     return raws, norms
 
 

@@ -48,7 +48,7 @@ class Data:
     def parts(self) -> dict[str, list[str]]:
         """The splits that each subset has on disk."""
         folders = sorted(path for path in self.folder.glob("[!._]*") if path.is_dir())
-        found = {path.name: [split for split in SPLITS if self.task.split_files(path, split)] for path in folders}
+        found: dict[str, list[str]] = {path.name: [split for split in SPLITS if self.task.split_files(path, split)] for path in folders}
         return {check_name("subset", subset): splits for subset, splits in found.items() if splits}
 
     @property
@@ -69,8 +69,9 @@ class Data:
         return self._read[subset, split]
 
     def preload(self, subset: str, split: str, examples: Split) -> None:
-        """Make this the data of one split that has been read already, with nothing else on disk."""
-        self.parts, self._read = {subset: [split]}, {(subset, split): examples}
+        """Make this the data of splits that have been read already, with nothing else on disk."""
+        self._read[subset, split] = examples
+        self.parts = {name: [part] for name, part in self._read}
 
     def select(self, wanted: str | Sequence[str] | None) -> list[str]:
         """The subsets on disk among those named, where a group's name stands for its members."""

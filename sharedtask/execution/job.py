@@ -65,6 +65,8 @@ def perform(job: Job, threads: int, report: Report) -> Result:
 def prepare(job: Job, threads: int, report: Report) -> System:
     """Build the system, and fit or load it."""
     system_class = _load_once(job.system) if isinstance(job.system, str) else job.system
+    if isinstance(job.system, str):  # its neighbours come first, also in any process that it spawns
+        sys.path.insert(0, str(Path(job.system.rpartition(":")[0]).parent))
     random.seed(job.seed)
     np.random.seed(job.seed % 2**32)
     system = system_class(**job.params)

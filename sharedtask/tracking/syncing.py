@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import logging
 import os
+import shlex
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -25,7 +27,7 @@ class Synced:
 
 def mark_pending(run_id: str, folder: RunFolder) -> None:
     """Remember that a run is to be logged. Done before its record is saved, this outlasts a kill at any moment."""
-    with atomic(pending_marker(run_id)) as draft:
+    with suppress(SharedTaskError), atomic(pending_marker(run_id)) as draft:  # a read-only home must not cost the run
         draft.write_bytes(bytes(folder.path))
 
 
@@ -34,7 +36,8 @@ def log_or_defer(run: Run) -> None:
     try:
         _log(run)
     except SharedTaskError as error:
-        log.warning("not logged: %s\nThe run is saved in %s. Log it later with `sharedtask sync`.", error, run.run_dir)
+        folder = "" if pending_marker(run.id).exists() else f" {shlex.quote(str(run.run_dir))}"
+        log.warning("not logged: %s\nThe run is saved. Log it later with `sharedtask sync%s`.", error, folder)
 
 
 def sync(folders: Sequence[str | Path] = ()) -> Synced:

@@ -1,0 +1,77 @@
+"""Coverage-guided fuzzing of our own parsers: `make fuzz`. Any file must be read, or refused with a message.
+
+What is read must also survive being written and read again.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import atheris
+
+with atheris.instrument_imports(include=["sharedtask", "sharedtask_lexnorm", "sharedtask_wordalign"]):
+    import sharedtask
+    from sharedtask import SharedTaskError, Split, TextFile
+    from sharedtask_wordalign.examples import ParallelText
+    from sharedtask_wordalign.layouts import read_table
+
+    LEXNORM, ALIGN = sharedtask.get_task("multilexnorm-2026"), sharedtask.get_task("wordalign")
+
+SCRATCH = tempfile.TemporaryDirectory(prefix="fuzz-")
+FOLDER = Path(SCRATCH.name)
+TEXT = ParallelText.of([(["a", "b", "c"], ["x", "y"]), (["d"], ["z", "w"])])
+RAW = sharedtask.Sentences.of([["u", "r"], ["ok"]])
+
+
+def norm(file):
+    LEXNORM.read(file)
+    predictions = LEXNORM.read_predictions(file, Split(RAW))
+    assert list(map(len, predictions)) == [2, 1]
+
+
+def links(file):
+    ALIGN.read_files(file, [])
+    found = ALIGN.read_predictions(file, Split(TEXT))
+    ALIGN.write_predictions(FOLDER / "again", TEXT, ALIGN.collect(found, TEXT))
+    assert list(ALIGN.read_predictions(TextFile(FOLDER / "again"), Split(TEXT))) == list(found)
+
+
+def sentences(*files):
+    text = ALIGN.read_files(None, files).inputs
+    ALIGN.write_split(FOLDER, "dev", Split(text))
+    assert ALIGN.read_split(FOLDER, "dev").inputs.source.lengths.tolist() == text.source.lengths.tolist()
+
+
+def records(file):
+    for found in LEXNORM.recognize([TextFile(file.path.replace(FOLDER / "dev.json"))]):
+        found.read()
+
+
+READERS = [
+    (norm, "u\tyou\nr\t\n\nok\tok\t0.5\n"),
+    (links, "1 1 1 S 0.5\n1 0 2 P\n0002 1 2\n"),
+    (links, "0-0 1p1\n0?1\n"),
+    (sentences, "a b ||| x y\n\nc ||| z\n"),
+    (lambda file: sentences(file, file), "<s snum=0001> a b </s>\n<s snum=7> c </s>\n"),
+    (lambda file: read_table(file, None), "a b\tx y\t0-0 1-1\n"),
+    (lambda file: [batch.inputs for batch in LEXNORM.read_text([file], streaming=True)], "u r\n\nok\n"),
+    (records, '[{"raw": ["u", "r"], "norm": ["you", ""], "lang": "en"}]'),
+    (lambda file: sharedtask.get_task(file.path), 'name = "x"\nextends = "multilexnorm"\ngroups.a = ["en"]\n'),
+]
+
+
+def try_one(data):
+    (FOLDER / "input").write_bytes(data[1:])
+    try:
+        READERS[data[0] % len(READERS) if data else 0][0](TextFile(FOLDER / "input"))
+    except SharedTaskError as error:
+        assert str(error)
+
+
+if __name__ == "__main__":
+    corpus = FOLDER / "corpus"
+    corpus.mkdir()
+    for number, (_, seed) in enumerate(READERS):
+        (corpus / str(number)).write_bytes(bytes([number]) + seed.encode())
+    atheris.Setup([*sys.argv, "-max_len=256", "-seed=1", "-timeout=20", str(corpus)], try_one)
+    atheris.Fuzz()
