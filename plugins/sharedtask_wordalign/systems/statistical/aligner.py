@@ -18,6 +18,7 @@ from sharedtask import InputError, offsets_of
 from ...examples import Links, ParallelText
 from .corpus import Chunk, chunks_of
 from .expectation import Parameters, best_links
+from .function_words import Roles, attach_function_words, have_like_words, roles_of
 from .jit import CACHE_FOLDER, Floats
 from .settings import Settings, settings_for
 from .table import SoftLinks
@@ -40,6 +41,7 @@ class Aligner:
     source: Vocabulary
     target: Vocabulary
     parameters: Parameters
+    roles: tuple[Roles, Roles]
     threshold: float
     threads: int = 1
     progress: Progress = _quiet
@@ -71,7 +73,13 @@ class Aligner:
         target = Vocabulary.of([text.target for text in texts], settings.views)
         chunks = [chunk for text in texts for chunk in chunks_of(text, source, target)]
         parameters = Trainer(chunks, (source.size, target.size), settings, seed).run(threads, progress)
-        return cls(source, target, parameters, settings.threshold, threads, progress)
+        roles = np.zeros(source.size, np.int8), np.zeros(target.size, np.int8)
+        if settings.function_words and have_like_words(parameters.lexicon):
+            roles = (
+                roles_of([text.source for text in texts], source, parameters.lexicon.source),
+                roles_of([text.target for text in texts], target, parameters.lexicon.target),
+            )
+        return cls(source, target, parameters, roles, settings.threshold, threads, progress)
 
     def posteriors(self, text: ParallelText) -> Iterator[tuple[Floats, Floats]]:
         """For each pair in order, the forward and the reverse link posteriors, both len(source) x len(target).
@@ -95,6 +103,7 @@ class Aligner:
 
         def agreed(chunk: Chunk, forward: Floats, reverse: Floats) -> SoftLinks:
             np.sqrt(np.multiply(forward, reverse, out=forward), out=forward)
+            attach_function_words(chunk, *self.roles, forward)
             return self._scratch.draw(chunk.pieces, forward, least)
 
         return _joined(text, list(self._map(text, agreed)), labelled=True)
@@ -174,4 +183,6 @@ def compile_once(progress: Progress) -> None:
 @cache
 def _run_every_kernel() -> None:
     text = ParallelText.of([(["a"], ["b"])])
-    Aligner._trained([text], settings_for("hmm", 1), 0, 1, _quiet).directional_links(text)
+    aligner = Aligner._trained([text], Settings(), 0, 1, _quiet)
+    aligner.links(text)
+    aligner.directional_links(text)

@@ -14,10 +14,6 @@ from .simd import LANES, at_least, load, splat, splat_at, store, total
 
 REACH = 32  # longer jumps share one weight
 JUMPS = 2 * REACH + 1
-# Jump weights depend on the kind of state that is left: the boundary, a rare word, or one particular frequent word.
-KINDS = 1024
-BOUNDARY_KIND = 0
-RARE_KIND = 1
 _TINY = 1e-15  # keeps products clear of subnormal floats, which are very slow
 
 

@@ -12,12 +12,11 @@ from numpy.typing import NDArray
 
 from .corpus import LONGEST_PIECE, Side
 from .jit import Floats, Ints, Offsets, f32, i64, subkernel, u64
-from .lattice import BOUNDARY_KIND, KINDS, RARE_KIND
 from .matrices import aligned_zeros, padded
 from .settings import Smoothing
 from .simd import LANES, at_least, count_bits, load, lowest_bit, prefetch, splat, splat_at, store
 from .table import BUCKET, Totals, bucket_of, class_hash, count_of, sieve_bits
-from .vocabulary import SIGNATURE_WORDS, UNKNOWN
+from .vocabulary import BOUNDARY_KIND, SIGNATURE_WORDS
 
 ROW = LONGEST_PIECE + LANES
 _ALIKE = 0.3  # the share of letter pairs that unrelated words stay under
@@ -77,7 +76,7 @@ def describe(
             if view == 0:
                 unlinked = (max(tokens - linked, 0.0) + _NULL_PRIOR * typical) / (tokens + _NULL_PRIOR)
                 out.nulls[i] = smoothing.null * (0.05 + unlinked / typical)
-                out.kinds[i] = RARE_KIND + word_class if UNKNOWN < word_class < KINDS - RARE_KIND else RARE_KIND
+        out.kinds[i] = side.words.kinds[word]
         out.share[views * ROW + i] = left
         bits = 1
         for part in range(SIGNATURE_WORDS):

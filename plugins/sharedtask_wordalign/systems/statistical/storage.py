@@ -12,13 +12,13 @@ from sharedtask import InputError
 
 from .aligner import Aligner, compile_once
 from .expectation import Parameters
-from .lattice import JUMPS, KINDS
+from .lattice import JUMPS
 from .lexicon import Lexicon
 from .matrices import aligned_zeros
 from .settings import Smoothing
 from .table import BUCKET, Totals
 from .training import Progress
-from .vocabulary import Vocabulary
+from .vocabulary import KINDS, Vocabulary
 
 FORMAT = 1
 
@@ -36,7 +36,9 @@ def save(aligner: Aligner, folder: Path) -> None:
     }
     (folder / "aligner.json").write_text(json.dumps(description), encoding="utf-8")
     arrays: dict[str, Any] = lexicon._asdict()
-    np.savez(folder / "aligner.npz", jumps=jumps, **arrays)
+    np.savez(
+        folder / "aligner.npz", jumps=jumps, source_roles=aligner.roles[0], target_roles=aligner.roles[1], **arrays
+    )
 
 
 def load(folder: Path, threads: int, progress: Progress) -> Aligner:
@@ -51,9 +53,13 @@ def load(folder: Path, threads: int, progress: Progress) -> Aligner:
         with (folder / "aligner.npz").open("rb") as file, np.load(file, allow_pickle=False) as arrays:
             lexicon = _read_lexicon(arrays, source, target)
             jumps = _checked(arrays, "jumps", np.float32, 2, KINDS * JUMPS)
+            roles = (
+                _checked(arrays, "source_roles", np.int8, source.size),
+                _checked(arrays, "target_roles", np.int8, target.size),
+            )
         smoothing = Smoothing(*(float(description["smoothing"][name]) for name in Smoothing._fields))
         parameters = Parameters(lexicon, jumps, smoothing, float(description["tension"]))
-        aligner = Aligner(source, target, parameters, float(description["threshold"]), threads, progress)
+        aligner = Aligner(source, target, parameters, roles, float(description["threshold"]), threads, progress)
     except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile, zlib.error) as error:
         raise InputError(
             f"{folder}: this aligner is damaged or incomplete ({error}).\nCopy or train it again."

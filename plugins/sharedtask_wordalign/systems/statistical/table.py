@@ -112,7 +112,9 @@ def tally(
 
 
 @kernel
-def add_counts(entries: Entries, weights: Floats, table: Floats, keys: NDArray[np.uint32], sieve: NDArray[np.uint32]) -> int:
+def add_counts(
+    entries: Entries, weights: Floats, table: Floats, keys: NDArray[np.uint32], sieve: NDArray[np.uint32]
+) -> int:
     """Add to one view's table, which `keys` shows as integers. Returns the number of new pairs."""
     added, hashes = 0, entries.hashes
     for link in range(len(weights)):

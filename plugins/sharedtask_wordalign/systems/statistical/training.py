@@ -13,25 +13,26 @@ import numpy as np
 from .corpus import Chunk
 from .expectation import Parameters, add_earlier
 from .jit import Floats
-from .lattice import JUMPS, KINDS, RARE_KIND, REACH
+from .lattice import JUMPS, REACH
 from .lexicon import Lexicon
 from .matrices import aligned_zeros
 from .settings import HMM, Settings
 from .table import BUCKET, Totals, add_counts, tally
+from .vocabulary import BOUNDARY_KIND, KINDS
 from .workers import NO_COUNTS, NO_LINKS, Scratch, in_order
 
 Progress = Callable[[float, float | None, str], None]
 
 # In chunks, each about 130,000 word pairs.
 _SAMPLE = 48
-_BUDGET = 900
+_BUDGET = 500
 _JUMP_CHUNKS = 200
 
 _MOST_PASSES = 5
 _LEAST_FIRST, _LEAST = 0.1, 0.05  # the smallest weight of an expected link, in the first step and later
 _DAMPING = 0.4  # the share of a chunk's links that stays; without it rare words swap partners in every pass
-_NEGLIGIBLE = 0.1  # pairs linked less often than this times chance are not looked up
-_JUMP_PRIOR = 30.0  # jumps' worth of the general distribution, in each word's own
+_PLAIN_JUMPS = (4 + abs(np.arange(-REACH, REACH + 1, dtype=np.float32) - 1)) ** -1.5
+_JUMP_PRIOR = 10.0  # jumps' worth of the general distribution, in each word's own
 
 
 class Step(NamedTuple):
@@ -70,7 +71,7 @@ class Trainer:
         steps = schedule(len(self.chunks), self.settings)
         done, total = 0, sum(step.last - step.first for step in steps)
         lexicon = self._empty_lexicon(np.zeros(len(self.settings.views)))
-        jumps = np.tile((1 + abs(np.arange(-REACH, REACH + 1, dtype=np.float32) - 1)) ** -1.5, (2, KINDS))
+        jumps = np.tile(_PLAIN_JUMPS, (2, KINDS))
         with ThreadPoolExecutor(threads) as pool:
             for number, step in enumerate(steps):
                 parameters = Parameters(lexicon, jumps, self.settings.smoothing, step.tension)
@@ -86,7 +87,7 @@ class Trainer:
                     progress(done, total, "Training")
                 totals, links = (lexicon.source, lexicon.target), lexicon.sums[0]
                 del lexicon, parameters, tasks  # the old table goes before the new one is made
-                lexicon = self._count(pool, totals, _NEGLIGIBLE / max(links, 1.0))
+                lexicon = self._count(pool, totals, self.settings.negligible / max(links, 1.0))
                 if step.tension == HMM:
                     jumps = _jump_weights(counts, self.settings.jump_floor)
         return Parameters(lexicon, jumps, self.settings.smoothing, self.settings.final_tension)
@@ -100,9 +101,10 @@ class Trainer:
         if is_first:
             # Nothing is known yet, and the product of two flat distributions would amount to one link a sentence.
             np.sqrt(np.multiply(weights, reverse, out=weights), out=weights)
-        elif self.settings.product or step.tension != self.settings.final_tension:
+        elif step.tension != self.settings.final_tension:
             weights *= reverse
         else:
+            # Later the product would starve the second word of a one-to-two translation.
             np.minimum(weights, reverse, out=weights)
         if step.damping:
             weights *= 1 - step.damping
@@ -144,7 +146,9 @@ class Trainer:
 def _jump_weights(flat_counts: Floats, floor: float) -> Floats:
     counts = flat_counts.reshape(2, KINDS, JUMPS).astype(np.float64) + 1e-6
     counts[:, :, [0, -1]] /= 16  # each stands for many distances
-    general = counts[:, RARE_KIND:].sum(axis=1, keepdims=True)
+    general = counts[:, BOUNDARY_KIND + 1 :].sum(axis=1, keepdims=True)
     counts += _JUMP_PRIOR * general / general.sum(axis=2, keepdims=True)
-    weights: Floats = (counts / counts.sum(axis=2, keepdims=True) + floor / JUMPS).astype(np.float32)
+    weights: Floats = (counts / counts.sum(axis=2, keepdims=True) + floor * _PLAIN_JUMPS / _PLAIN_JUMPS.sum()).astype(
+        np.float32
+    )
     return weights.reshape(2, -1)

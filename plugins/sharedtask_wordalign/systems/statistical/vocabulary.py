@@ -1,6 +1,7 @@
 """Words as the model sees them: a class in each view (the whole word, or a prefix), and a spelling signature."""
 
 import unicodedata
+import zlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,6 +14,10 @@ from .jit import Ints
 
 UNKNOWN = 0
 SIGNATURE_WORDS = 4
+# Jump weights depend on the kind of state that is left: the boundary, one frequent word, or the ending of a rarer one.
+KINDS = 1024
+BOUNDARY_KIND = 0
+_OWN_KINDS = 400
 _SPELLED = 14  # letters of a word that count towards its signature
 
 
@@ -21,6 +26,7 @@ class Words(NamedTuple):
 
     classes: Ints  # [view, word]
     signatures: NDArray[np.uint64]  # [word, SIGNATURE_WORDS]
+    kinds: Ints
 
 
 class Vocabulary:
@@ -49,7 +55,15 @@ class Vocabulary:
             [known.get(form, UNKNOWN) for form in _in_view(lowered, view)]
             for view, known in zip(self.views, self.classes, strict=True)
         ]
-        return Words(np.array(classes, np.int32), _signatures(lowered))
+        kinds = [
+            rank if UNKNOWN < rank <= _OWN_KINDS else _ending_kind(word)
+            for rank, word in zip(classes[0], lowered, strict=True)
+        ]
+        return Words(np.array(classes, np.int32), _signatures(lowered), np.array(kinds, np.int32))
+
+
+def _ending_kind(word: str) -> int:
+    return _OWN_KINDS + 1 + zlib.crc32(word[-3:].encode(errors="replace")) % (KINDS - _OWN_KINDS - 1)
 
 
 def _in_view(words: list[str], length: int) -> list[str]:
