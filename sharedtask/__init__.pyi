@@ -46,6 +46,8 @@ from .rules import Download as Download
 from .running import Sweep as Sweep
 from .running import run as run
 from .running import sweep as sweep
+from .submitting.submission import Submitted as Submitted
+from .submitting.submission import submit as submit
 from .system import Context as Context
 from .system import Example as Example
 from .system import System as System

@@ -9,6 +9,7 @@ from typing import Any
 
 from sharedtask.errors import SharedTaskError, UsageError, unknown
 from sharedtask.loading import code_digest
+from sharedtask.names import check_name
 from sharedtask.params import bind
 from sharedtask.record import SystemInfo
 from sharedtask.redaction import public_params, redact
@@ -42,12 +43,13 @@ class Configured:
         return summary
 
     def info(self) -> SystemInfo:
+        name, licence, source = self.system.identity_for(next(iter(self.params.values())))
         return SystemInfo(
-            name=self.system.name,
+            name=check_name("system", name),
             params=public_params(self.summary()),
             resources=[redact(resource, self.summary()) for resource in self.resources],
-            licence=self.system.licence,
-            source=redact(self.system.source),
+            licence=licence,
+            source=redact(source),
             code_digest=code_digest(self.system),
         )
 

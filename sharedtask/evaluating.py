@@ -44,6 +44,10 @@ class Against:
     options: Mapping[str, Any] = field(default_factory=dict)
     encoding: str = "utf-8"
 
+    @property
+    def names_data(self) -> bool:
+        return bool(self.dataset or self.data or self.gold or self.inputs)
+
 
 @dataclass(frozen=True)
 class Validation:
@@ -62,12 +66,12 @@ def validate(task: str | Path | Task, pred: Paths, **against: Any) -> Validation
     reference = Against(**against)
     chosen = registry().task(task, reference.options)
     with hand_in(as_paths(pred), reference.encoding) as handed:
-        return _validate(chosen, handed, reference)[1]
+        return check_handed_in(chosen, handed, reference)[1]
 
 
 def score(
     task: str | Path | Task,
-    pred: Paths,
+    pred: Paths | HandedIn,
     *,
     system: str | None = None,
     track: str | None = None,
@@ -83,23 +87,12 @@ def score(
 
     The other keywords are those of `Against`.
     """
-    started, reference, paths = time.perf_counter(), Against(**against), as_paths(pred)
-    chosen = registry().task(task, reference.options)
-    with hand_in(paths, reference.encoding) as handed:
-        # What a run folder declares carries over, so scoring it again cannot move it to a stricter track.
-        declared = [run.system for run in handed.runs.values()]
-        listed = [
-            *([resources] if isinstance(resources, str) else resources),
-            *(r for d in declared for r in d.resources),
-        ]
-        info = SystemInfo(
-            name=check_name("system", system, spaces=True) if system else UNNAMED,
-            resources=[redact(resource) for resource in dict.fromkeys(listed)],
-            licence=licence or next((earlier.licence for earlier in declared), ""),
-            source=redact(source) or next((earlier.source for earlier in declared), ""),
-        )
-        track = choose_track(chosen.rules, info, track)
-        protocol, validation = _validate(chosen, handed, reference)
+    started, reference = time.perf_counter(), Against(**against)
+    chosen, paths = registry().task(task, reference.options), [] if isinstance(pred, HandedIn) else as_paths(pred)
+    with hand_in(pred if isinstance(pred, HandedIn) else paths, reference.encoding) as handed:
+        info = declared_system(handed, system or UNNAMED, resources, licence, source)
+        track = choose_track(chosen.rules, info, track or handed.track)
+        protocol, validation = check_handed_in(chosen, handed, reference)
     checked = [item for item in validation.checked if item.evaluation.examples.gold is not None]
     unlabelled = ", ".join(
         item.evaluation.subset for item in validation.checked if item.evaluation.examples.gold is None
@@ -139,7 +132,19 @@ def as_paths(paths: Paths) -> list[Path]:
     return [Path(paths)] if isinstance(paths, str | Path) else [Path(path) for path in paths]
 
 
-def _validate(task: Task, handed: HandedIn, against: Against) -> tuple[Protocol, Validation]:
+def declared_system(handed: HandedIn, name: str, resources: Sequence[str], licence: str, source: str) -> SystemInfo:
+    """What a run folder or a description declares carries over, so predictions cannot move to a stricter track."""
+    declared: list[Any] = [*handed.descriptions, *(run.system for run in handed.runs.values())]
+    listed = [*([resources] if isinstance(resources, str) else resources), *(r for d in declared for r in d.resources)]
+    return SystemInfo(
+        name=check_name("system", name, spaces=True),
+        resources=[redact(resource) for resource in dict.fromkeys(listed)],
+        licence=licence or next((earlier.licence for earlier in declared if earlier.licence), ""),
+        source=redact(source or next((earlier.source for earlier in declared if earlier.source), "")),
+    )
+
+
+def check_handed_in(task: Task, handed: HandedIn, against: Against) -> tuple[Protocol, Validation]:
     split, gold = against.split or handed.split(task), Path(against.gold) if against.gold else None
     if (gold or against.inputs) and (against.dataset or against.data):
         raise UsageError("give either --gold and --input, or --dataset or --data.")
@@ -150,6 +155,7 @@ def _validate(task: Task, handed: HandedIn, against: Against) -> tuple[Protocol,
     else:
         data = open_data(task, against.dataset, gold or against.data, encoding=against.encoding)
         wanted = data.select(against.subsets) if against.subsets else []
+        split = against.split or handed.split(task, data)
     held_out = any(result.protocol == "holdout" for run in handed.runs.values() for result in run.results.values())
     protocol = Protocol(data, split, "holdout" if held_out else against.no_dev)
     notes: list[str] = []
@@ -163,8 +169,14 @@ def loose_data(
 ) -> Data:
     """A dataset of the one subset that some files hold."""
     inputs = [TextFile(path, encoding) for path in as_paths(text)]
-    examples = task.read_files(TextFile(gold, encoding) if gold else None, inputs)
     path = (gold or inputs[0].path).absolute()
+    if several := task.subsets_in(TextFile(gold, encoding) if gold else inputs[0]):
+        data = Data(task, Dataset(name=path.name, task=task.name, parts={s: [] for s in task.rules.subsets}), path)
+        for subset, part in several.items():
+            data.preload(check_name("subset", subset), split, part)
+        data.parts = {subset: [split] for subset in data.select(named)}
+        return data
+    examples = task.read_files(TextFile(gold, encoding) if gold else None, inputs)
     in_layout = any(path in task.split_files(path.parent, name) for name in SPLITS) and is_name(path.parent.name)
     subsets = split_names(named) or [path.parent.name if in_layout else task.default_subset]
     if len(subsets) > 1:

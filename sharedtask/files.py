@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -56,6 +56,13 @@ def atomic(path: Path) -> Iterator[Path]:
 def write_json(path: Path, value: object) -> None:
     with atomic(path) as draft:
         draft.write_bytes(msgspec.json.format(msgspec.json.encode(value, enc_hook=str)) + b"\n")
+
+
+def write_toml(path: Path, table: dict[str, Any]) -> None:
+    import tomli_w
+
+    with atomic(path) as draft:
+        draft.write_bytes(tomli_w.dumps(table).encode(errors="replace"))
 
 
 def read_json(path: Path, shape: type[Stored], newest_format: int) -> Stored:

@@ -103,7 +103,8 @@ class Registry:
     def datasets(self, task: Task) -> dict[str, Dataset]:
         declared = task.rules.datasets.items()
         own = {name: msgspec.structs.replace(dataset, name=name, task=task.name) for name, dataset in declared}
-        return self._by_name("datasets", (task.name,)) | own
+        known = self._by_name("datasets", (task.name,)) | own
+        return {n: msgspec.structs.replace(d, digests=d.digests | task.rules.pins(n)) for n, d in known.items()}
 
     def plugin_of(self, offer: object) -> Plugin | None:
         return next((p for noun in NOUNS for p, offered in self._offered(noun) if offered is offer), None)

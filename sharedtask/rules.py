@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import tomllib
 from collections.abc import Callable, Mapping
+from datetime import date, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -57,6 +58,30 @@ class Dataset(Section, frozen=True, kw_only=True):
     """The digest of the official inputs, by `subset/split`."""
 
 
+class Phase(Section, frozen=True, kw_only=True):
+    """A period in which predictions for one split are handed in."""
+
+    title: str = ""
+    dataset: str = ""
+    """By default the main dataset."""
+    split: Literal["dev", "test"] = "test"
+    start: Any = None
+    end: Any = None
+    """Both are dates or times; without an offset they are in UTC."""
+    max_submissions: Annotated[int, Meta(ge=1)] | None = None
+    sentences: Annotated[int, Meta(ge=1)] | None = None
+    """In all subsets together."""
+    inputs: dict[str, Annotated[str, Meta(pattern="^[0-9a-f]{8,}$")]] = {}
+    """The digest of each subset's inputs."""
+
+
+class Submission(Section, frozen=True, kw_only=True):
+    """What the archive that is handed in holds."""
+
+    format: str = "files"
+    folder: str = ""
+
+
 class Rules(Section, frozen=True, kw_only=True):
     name: str
     kind: str
@@ -74,6 +99,16 @@ class Rules(Section, frozen=True, kw_only=True):
     dataset: str = ""
     """The main dataset."""
     datasets: dict[str, Dataset] = {}
+    phases: dict[str, Phase] = {}
+    submission: Submission = Submission()
+
+    def dataset_of(self, phase: Phase) -> str:
+        return phase.dataset or self.dataset or next((name for name in self.datasets if name != "sample"), "")
+
+    def pins(self, dataset: str) -> dict[str, str]:
+        """The digests of a dataset's inputs that the phases pin, by `subset/split`."""
+        phases = [phase for phase in self.phases.values() if self.dataset_of(phase) == dataset]
+        return {f"{subset}/{phase.split}": digest for phase in phases for subset, digest in phase.inputs.items()}
 
 
 class Declaration(Struct, frozen=True):
@@ -84,8 +119,8 @@ class Declaration(Struct, frozen=True):
     lineage: tuple[str, ...]
 
 
-def read_table(path: Path) -> dict[str, Any]:
-    file = TextFile(path)
+def read_table(path: Path | TextFile) -> dict[str, Any]:
+    file = path if isinstance(path, TextFile) else TextFile(path)
     try:
         return tomllib.loads(file.read())
     except tomllib.TOMLDecodeError as error:
@@ -110,7 +145,8 @@ def read_declaration(path: Path, find_parent: Callable[[str], Declaration]) -> D
 
 def _inherit(parent: Rules, table: Mapping[str, Any]) -> dict[str, Any]:
     """An edition takes over how to score. What it scores (data, subsets and their weights) is its own."""
-    inherited = {key: msgspec.to_builtins(getattr(parent, key)) for key in ("kind", "metrics", "folds", "tracks")}
+    taken_over = ("kind", "metrics", "folds", "tracks", "submission")
+    inherited = {key: msgspec.to_builtins(getattr(parent, key)) for key in taken_over}
     merged = inherited | dict(table)
     ranking = msgspec.to_builtins(parent.ranking) | {"weights": {}}
     for key, base in (("ranking", ranking), ("options", parent.options)):
@@ -130,3 +166,11 @@ def _check(rules: Rules) -> None:
             raise UsageError(f"the group {group} lists {strays[0]}, which is not in `subsets`")
     if strays := [group for group in rules.ranking.weights if not rules.groups.get(group)]:
         raise UsageError(f"`ranking.weights` weighs {strays[0]}, which is not in `groups`")
+    if rules.submission.folder:
+        check_name("submission folder", rules.submission.folder)
+    for name, phase in rules.phases.items():
+        check_name("phase", name)
+        if not all(isinstance(moment, date | datetime | None) for moment in (phase.start, phase.end)):
+            raise UsageError(f"the phase {name} needs dates without quotes, as in start = 2030-01-31")
+        if strays := [subset for subset in phase.inputs if rules.subsets and subset not in rules.subsets]:
+            raise UsageError(f"the phase {name} pins {strays[0]}, which is not in `subsets`")

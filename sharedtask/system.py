@@ -90,6 +90,11 @@ class System:
         return cls.resources
 
     @classmethod
+    def identity_for(cls, params: Mapping[str, Any]) -> tuple[str, str, str]:
+        """The name, licence and source that a run is logged with. A wrapper takes them from its parameters."""
+        return cls.name, cls.licence, cls.source
+
+    @classmethod
     def check(cls, params: Mapping[str, Any]) -> None:
         """Raise `SharedTaskError`, before any work starts, if these parameters cannot work."""
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, ClassVar, Self
 
 from sharedtask.columns import Sentences
+from sharedtask.errors import unknown
 from sharedtask.params import bind
 from sharedtask.rules import SPLITS, Declaration
 from sharedtask.text import TextFile
@@ -63,10 +64,16 @@ class Task:
     """The subset of a file that stands alone."""
     learns_from_inputs: ClassVar[bool] = False
     """Its systems can do without training data, since they learn from the text that they are asked about."""
+    submission_formats: ClassVar[tuple[str, ...]] = ("files",)
+    """What `submission.format` can be, for `write_submission` to follow."""
+    starter: ClassVar[Path | None] = None
+    """A file with the methods of the system that `new system` writes; without one, that system labels tokens."""
 
     def __init__(self, declaration: Declaration, options: Mapping[str, Any] | None = None) -> None:
         self.declaration, self.rules, self.name = declaration, declaration.rules, declaration.rules.name
         self.options: Any = self.Options(**bind(self.Options, self.rules.options | dict(options or {}), "option"))
+        if (chosen := self.rules.submission.format) not in self.submission_formats:
+            raise unknown("submission format", chosen, self.submission_formats, f"It is named in {declaration.path}.")
 
     def read(self, file: TextFile) -> Split:
         raise NotImplementedError
@@ -96,6 +103,23 @@ class Task:
             cause = f"from sentence {same + 1} on, it does not match the {len(expected.inputs)} input sentences."
             raise file.error(None, cause, "Check the subset and the split.")
         return found.gold
+
+    def predictions_in(self, file: TextFile, *, named: bool) -> Mapping[str, Callable[[Split], Any]]:
+        """Where one file holds several subsets' predictions: for each, what reads them as `read_predictions` would.
+
+        A file that the user has not `named` lies in a folder or an archive, and may be anything.
+        """
+        return {}
+
+    def subsets_in(self, file: TextFile) -> Mapping[str, Split]:
+        """Where one `--gold` or `--input` file holds several subsets: the examples of each."""
+        return {}
+
+    def write_submission(self, folder: Path, split: str, parts: Mapping[str, Split]) -> None:
+        """Write the files that are handed in, from each subset's inputs and, in place of gold, its predictions."""
+        for subset, part in parts.items():
+            (folder / subset).mkdir(parents=True)
+            self.write_predictions(folder / subset / self.prediction_names(split)[0], part.inputs, part.gold)
 
     def read_files(self, gold: TextFile | None, inputs: Sequence[TextFile]) -> Split:
         """The examples behind `--gold` and `--input`; at least one of the two is given."""

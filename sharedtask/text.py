@@ -28,6 +28,8 @@ class TextFile:
     label: str = ""
     """What messages call it, if not by its path."""
     started: Iterator[str] | None = field(default=None, compare=False, repr=False)
+    longest_line: int | None = None
+    """In place of the usual limit, for a format that is often written on one line."""
 
     def __str__(self) -> str:
         return self.label or ("standard input" if self.is_pipe else str(self.path))
@@ -57,8 +59,8 @@ class TextFile:
                 if newline:
                     yield self._cleaned(block + newline, lines_before)
                     lines_before += block.count("\n") + 1
-                if len(rest) > MAX_LINE_CHARACTERS:
-                    cause = f"this line passes the limit of {MAX_LINE_CHARACTERS:,} characters."
+                if len(rest) > (limit := self.longest_line or MAX_LINE_CHARACTERS):
+                    cause = f"this line passes the limit of {limit:,} characters."
                     raise self.error(lines_before + 1, cause, "Has the file lost its line breaks?")
         except UnicodeDecodeError as error:
             raise self.error(

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from sharedtask import InputError, Sentences, quote
 
-_UNWRITABLE = re.compile("[\t\n\0\ud800-\udfff]")
+UNWRITABLE = re.compile("[\t\n\0\ud800-\udfff]")
 
 
 class Scored(NamedTuple):
@@ -48,7 +48,7 @@ def collect(output: Iterable[Iterable[str | Scored]], inputs: Sentences) -> Norm
     if confidence:
         predictions.confidence = [confidence.get(index, 1.0) for index in range(position)]
     for word in predictions.words:
-        if _UNWRITABLE.search(word):
+        if UNWRITABLE.search(word):
             cause = f"the normalization {quote(word)} holds a tab, a line break or something else that is not text."
             raise InputError(f"{cause}\nA split takes a space.")
     return predictions

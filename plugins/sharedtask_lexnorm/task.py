@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from sharedtask import Batch, Sentences, Split, Task, TextFile, UsageError
+from sharedtask import Batch, Found, Sentences, Split, Task, TextFile, UsageError
 from sharedtask_lexnorm.examples import collect
 from sharedtask_lexnorm.metrics import word_numbers
 from sharedtask_lexnorm.norm_files import check_raw, read_norm, write_norm
 from sharedtask_lexnorm.own_text import read_own_text
+from sharedtask_lexnorm.record_files import JSON_SUFFIXES, RECORD_SUFFIXES
+from sharedtask_lexnorm.records import by_language, recognize_records
+from sharedtask_lexnorm.submission import PREDICTIONS, read_predicted, write_records
 
 CODE_SWITCHED = {"iden": ("id", "en"), "trde": ("tr", "de")}
 
@@ -31,6 +34,8 @@ class Normalization(Task):
     suffix = ".norm"
     Options = Options
     scoring_options = ("ignore_case",)
+    submission_formats = ("files", "records")
+    starter = Path(__file__).with_name("starter.txt")
 
     def read(self, file: TextFile) -> Split:
         content = read_norm(file)
@@ -50,6 +55,26 @@ class Normalization(Task):
             raise file.error(None, "column 2 is empty throughout, so the file is unlabelled.", remedy)
         check_raw(content, expected.inputs)
         return content.norm
+
+    def predictions_in(self, file: TextFile, *, named: bool) -> Mapping[str, Callable[[Split], Sentences]]:
+        if file.path.suffix.lower() not in JSON_SUFFIXES or not (named or file.path.stem.lower() == "predictions"):
+            return {}
+        return read_predicted(file, self.rules.subsets if self.rules.submission.format == "records" else ())
+
+    def subsets_in(self, file: TextFile) -> Mapping[str, Split]:
+        languages = by_language(file) if file.path.suffix.lower() in RECORD_SUFFIXES else {}
+        return {language or self.default_subset: records.examples() for language, records in languages.items()}
+
+    def write_submission(self, folder: Path, split: str, parts: Mapping[str, Split]) -> None:
+        if self.rules.submission.format == "records":
+            folder.mkdir(exist_ok=True)
+            write_records(folder / PREDICTIONS, parts, self.rules.subsets)
+        else:
+            super().write_submission(folder, split, parts)
+
+    def recognize(self, files: Sequence[TextFile]) -> Iterator[Found]:
+        yield from super().recognize(files)
+        yield from recognize_records(files)
 
     def read_files(self, gold: TextFile | None, inputs: Sequence[TextFile]) -> Split:
         if len(inputs) + bool(gold) > 1:

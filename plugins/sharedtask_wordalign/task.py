@@ -36,6 +36,7 @@ class Alignment(Task):
     scoring_options = ("null",)
     default_subset = "src-tgt"
     learns_from_inputs = True
+    starter = Path(__file__).with_name("starter.txt")
 
     def languages(self, subset: str) -> tuple[str, ...]:
         """Also the suffixes of the subset's two text files."""

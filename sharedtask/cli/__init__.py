@@ -11,14 +11,14 @@ from typing import Annotated
 import typer
 
 import sharedtask
-from sharedtask.cli import applying, data, evaluating, listing, running, tracking
+from sharedtask.cli import applying, data, evaluating, listing, running, submitting, tracking
 from sharedtask.cli.output import Messages, say
 from sharedtask.errors import SharedTaskError, UsageError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, add_completion=False, rich_markup_mode="rich")
 
 COMMANDS = {
-    "Evaluate": [running.run, evaluating.score, evaluating.validate],
+    "Evaluate": [running.run, evaluating.score, evaluating.validate, submitting.submit],
     "Use on your own text": [applying.train, applying.predict],
     "Track": [tracking.ui, tracking.sync],
 }

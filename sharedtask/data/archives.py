@@ -14,7 +14,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import IO
 
 from sharedtask.errors import InputError, quote
-from sharedtask.files import writing
+from sharedtask.files import atomic, writing
 from sharedtask.text import TextFile
 
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", ".gz", ".tar.bz2", ".tar.xz")
@@ -34,6 +34,21 @@ def is_archive(path: Path) -> bool:
     return path.name.lower().endswith(ARCHIVE_SUFFIXES) and path.is_file()
 
 
+def without_archive_suffix(name: str) -> str:
+    suffix = next((suffix for suffix in (".tar.gz", *ARCHIVE_SUFFIXES) if name.lower().endswith(suffix)), "")
+    return name[: len(name) - len(suffix)]
+
+
+def pack(folder: Path, archive: Path, comment: bytes = b"") -> None:
+    """Zip a folder's files. Equal files make an equal archive, whenever they were written."""
+    with atomic(archive) as draft, zipfile.ZipFile(draft, "w") as zipped:
+        zipped.comment = comment
+        for path in sorted(filter(Path.is_file, folder.rglob("*"))):
+            info = zipfile.ZipInfo(path.relative_to(folder).as_posix())
+            info.external_attr = 0o100644 << 16
+            zipped.writestr(info, path.read_bytes(), zipfile.ZIP_DEFLATED)
+
+
 def is_litter(path: PurePosixPath | Path) -> bool:
     """What macOS, Windows and version control leave in folders."""
     return any(part.startswith(".") or part in ("__MACOSX", "Thumbs.db", "desktop.ini") for part in path.parts)
@@ -50,7 +65,7 @@ def gather(source: TextFile, scratch: Path, allowance: Allowance | None = None, 
             raise InputError(f"{source}: archives are nested more than {MAX_DEPTH} deep.\nPack the files only once.")
         root = scratch / str(allowance.files) / root.name.partition(".")[0]
         allowance.files -= 1
-        _unpack(source, root, allowance)
+        unpack(source, root, allowance)
         depth += 1
     elif root.is_file():
         return [source]
@@ -59,7 +74,7 @@ def gather(source: TextFile, scratch: Path, allowance: Allowance | None = None, 
     return [file for member in members for file in gather(member, scratch, allowance, depth)]
 
 
-def _unpack(archive: TextFile, folder: Path, allowance: Allowance) -> None:
+def unpack(archive: TextFile, folder: Path, allowance: Allowance) -> None:
     too_large = archive.error(
         None, "it unpacks to more than the limit on size or on files.", "Leave out what is not needed."
     )

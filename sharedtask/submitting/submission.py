@@ -1,0 +1,187 @@
+"""`submit`: from runs or prediction files to what the organizers want handed in."""
+
+from __future__ import annotations
+
+import json
+import tempfile
+import zipfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from sharedtask.configuration import choose_track
+from sharedtask.data.archives import pack
+from sharedtask.data.store import datasets
+from sharedtask.errors import InputError, SharedTaskError, UsageError
+from sharedtask.evaluating import Against, Paths, Validation, as_paths, check_handed_in, declared_system
+from sharedtask.files import refuse_overlap, write_toml
+from sharedtask.predictions import HandedIn, hand_in
+from sharedtask.redaction import redact
+from sharedtask.registry import registry
+from sharedtask.rules import Phase
+from sharedtask.submitting.description import Description, beside
+from sharedtask.submitting.phases import objection, phase_named, pins
+from sharedtask.task import Split, Task
+
+ARCHIVE = "submission.zip"
+_OWN_MARK = b"sharedtask submission"
+
+
+@dataclass(frozen=True)
+class Submitted:
+    archive: Path
+    description_file: Path
+    description: Description
+    split: str
+    sentences: dict[str, int]
+    """By subset."""
+    notes: list[str]
+
+
+def submit(
+    task: str | Path | Task,
+    pred: Paths,
+    out: str | Path = ARCHIVE,
+    *,
+    phase: str | None = None,
+    any_inputs: bool = False,
+    system: str | None = None,
+    summary: str = "",
+    track: str | None = None,
+    resources: Sequence[str] = (),
+    licence: str = "",
+    source: str = "",
+    **against: Any,
+) -> Submitted:
+    """Check run folders or predictions, and write the archive `out` with the system's description beside it.
+
+    They must fit `phase`, or by default one of the task's phases; `any_inputs` lifts that, for a rehearsal.
+    The other keywords are those of `Against`.
+    """
+    reference, paths = Against(**against), as_paths(pred)
+    chosen = registry().task(task, reference.options)
+    if phase and any_inputs:
+        raise UsageError("give --phase or --no-phase, not both.")
+    phases = {phase: phase_named(chosen, phase)} if phase else {} if any_inputs else chosen.rules.phases
+    archive = _destination(Path(out), paths)
+    with hand_in(paths, reference.encoding) as handed:
+        info = declared_system(handed, system or _name(handed), resources, licence, source)
+        tracks = {run.track for run in handed.runs.values()}
+        track = choose_track(chosen.rules, info, track or (tracks.pop() if len(tracks) == 1 else handed.track))
+        accepted, validation = _accept(chosen, handed, _with_runs_data(chosen, handed, reference), phases)
+    parts = {
+        item.evaluation.subset: Split(item.evaluation.examples.inputs, item.predictions) for item in validation.checked
+    }
+    description = Description(
+        name=info.name,
+        summary=redact(summary) or next((earlier.summary for earlier in handed.descriptions), ""),
+        task=chosen.name,
+        phase=accepted,
+        track=track,
+        resources=info.resources,
+        licence=info.licence,
+        source=info.source,
+        params=_params(handed),
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        chosen.for_own_files().write_submission(Path(scratch, chosen.rules.submission.folder), validation.split, parts)
+        pack(Path(scratch), archive, _OWN_MARK)
+    write_toml(beside(archive), msgspec.to_builtins(description))
+    notes = [*validation.notes, *_reminders(chosen, accepted, validation)]
+    if chosen.rules.ranking.winner == "open-source" and not info.is_open_source:
+        notes.append("Only an open-source system can win: declare it with --licence and --source.")
+    sentences = {subset: len(part.inputs) for subset, part in parts.items()}
+    return Submitted(archive, beside(archive), description, validation.split, sentences, notes)
+
+
+def _destination(out: Path, inputs: Sequence[Path]) -> Path:
+    """Only an earlier submission is ever replaced."""
+    if out.suffix.lower() != ".zip" and out.exists() and not out.is_dir():
+        raise UsageError(f"{out} is another file.\nGive --out a name that ends in .zip, or a folder.")
+    archive = out if out.suffix.lower() == ".zip" else out / ARCHIVE
+    refuse_overlap(archive, inputs)
+    if any(archive.resolve().is_relative_to(path.resolve()) for path in inputs):
+        raise UsageError(f"{archive} would lie among the predictions that it is made from.\nChoose another --out.")
+    taken = [path for path in (archive, beside(archive)) if path.exists()]
+    if taken and not _is_own(archive):
+        raise UsageError(f"{taken[0]} exists, and is not from an earlier `submit`.\nChoose another --out.")
+    return archive
+
+
+def _is_own(archive: Path) -> bool:
+    try:
+        with zipfile.ZipFile(archive) as zipped:
+            return zipped.comment == _OWN_MARK
+    except (OSError, zipfile.BadZipFile):
+        return False
+
+
+def _name(handed: HandedIn) -> str:
+    names = {run.system.name for run in handed.runs.values()} | {d.name for d in handed.descriptions if d.name}
+    if len(names) != 1:
+        cause = f"these are runs of {' and '.join(sorted(names))}" if names else "these predictions name no system"
+        raise UsageError(f"{cause}.\nName the submission with --system.")
+    return names.pop()
+
+
+def _params(handed: HandedIn) -> dict[str, str]:
+    """The runs' parameters, by subset where the runs differ."""
+    runs = list(handed.runs.values())
+    params = {name: value for earlier in handed.descriptions for name, value in earlier.params.items()}
+    for run in runs:
+        for name, value in run.system.params.items():
+            is_shared = ":" in name or all(other.system.params.get(name) == value for other in runs)
+            keys = [name] if is_shared else [f"{subset}:{name}" for subset in run.results]
+            params |= dict.fromkeys(keys, value if isinstance(value, str) else json.dumps(value))
+    return params
+
+
+def _with_runs_data(task: Task, handed: HandedIn, against: Against) -> Against:
+    """Unless told otherwise, runs are checked against the data that they were made on, if it is still there."""
+    folders = {Path(run.data_dir) for run in handed.runs.values() if run.data_dir}
+    if against.names_data or len(folders) != 1 or not (folder := folders.pop()).is_dir():
+        return against
+    name = next((name for name, data in datasets(task).items() if data.folder == folder), None)
+    return replace(against, dataset=name) if name else replace(against, data=folder)
+
+
+def _accept(task: Task, handed: HandedIn, against: Against, phases: dict[str, Phase]) -> tuple[str, Validation]:
+    """The last of the phases that takes these predictions, with the predictions as checked for it."""
+    if not phases:
+        return "", check_handed_in(task, handed, against)[1]
+    reasons: dict[str, str] = {}
+    for name, phase in reversed(phases.items()):
+        own = against if against.names_data else replace(against, dataset=task.rules.dataset_of(phase) or None)
+        try:
+            split = against.split or handed.told_split(task) or phase.split
+            validation = check_handed_in(task, handed, replace(own, split=split))[1]
+        except SharedTaskError as error:
+            if against.names_data or len(phases) == 1:
+                raise
+            reasons[name] = str(error).replace("\n", " ")
+            continue
+        inputs = {item.evaluation.subset: item.evaluation.examples.inputs for item in validation.checked}
+        if not (reason := objection(task, phase, validation.split, inputs)):
+            return name, validation
+        reasons[name] = reason
+    lines = [f"The {name} phase: {reason}" for name, reason in reasons.items()]
+    hint = "To rehearse on the sample or on other data, add --no-phase."
+    raise InputError("\n".join(["the platform would reject these predictions.", *lines, hint]))
+
+
+def _reminders(task: Task, name: str, validation: Validation) -> list[str]:
+    notes = [f"Incomplete: no predictions for {', '.join(validation.missing)}."] if validation.missing else []
+    if not (phase := task.rules.phases.get(name)):
+        return notes + ["A rehearsal: these predictions were checked against no phase."] * bool(task.rules.phases)
+    subsets = {item.evaluation.subset for item in validation.checked}
+    if unpinned := sorted(subsets - phase.inputs.keys()):
+        is_compared = pins(task, phase).keys() >= subsets
+        basis = f"your copy of the dataset {task.rules.dataset_of(phase)}" if is_compared else "your own data"
+        counted = f" and the count of {phase.sentences:,} sentences" if phase.sentences else ""
+        notes.append(f"The {name} phase does not pin the text of {', '.join(unpinned)}: checked by {basis}{counted}.")
+    if phase.max_submissions:
+        notes.append(f"The {name} phase allows {phase.max_submissions} submission{'s' * (phase.max_submissions > 1)}.")
+    return notes
