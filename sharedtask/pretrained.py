@@ -18,6 +18,8 @@ Precision = Literal["auto", "float32", "bfloat16", "float16"]
 # A sequence limit above this is transformers' way of saying that none was recorded.
 _LARGEST_REAL_LIMIT = 1_000_000
 _USUAL_LIMIT = 512
+# What the last check loaded, until one load takes it: a large vocabulary takes seconds to read.
+_checked: dict[tuple[str, Head, int | None], tuple[Any, Any]] = {}
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ def load_pretrained(
 
     place = _choose_device(device)
     dtype = _choose_dtype(place, precision)
-    model, tokenizer = _load(name, head, layers)
+    model, tokenizer = _checked.pop((name, head, layers), None) or _load(name, head, layers)
     if not trainable:
         model.requires_grad_(False)
         for module in model.modules():
@@ -96,7 +98,8 @@ def check_pretrained(
     It downloads the model if need be, so that workers do not race to. Weights are mapped, not read.
     """
     _choose_dtype(_choose_device(device), precision)
-    _load(name, head, layers)
+    _checked.clear()
+    _checked[name, head, layers] = _load(name, head, layers)
 
 
 def _choose_device(device: str) -> Any:

@@ -2,8 +2,9 @@
 
 from sharedtask import System
 from sharedtask_wordalign.systems.baselines import Diagonal, Dice
+from sharedtask_wordalign.systems.command import AlignerCommand
 
-from .embed import Embed
+from .embed import Embed, Hybrid
 from .hmm import Hmm, Ibm1, Ibm2
 
-SYSTEMS: list[type[System]] = [Diagonal, Dice, Ibm1, Ibm2, Hmm, Embed]
+SYSTEMS: list[type[System]] = [Diagonal, Dice, Ibm1, Ibm2, Hmm, Embed, Hybrid, AlignerCommand]

@@ -1,14 +1,22 @@
 """Aligners on a pretrained multilingual encoder. Their engine, `neural`, is imported on use."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from sharedtask import Precision, System, UsageError, check_pretrained
+from sharedtask import Precision, System, Training, UsageError, check_pretrained
 from sharedtask_wordalign.examples import Links, ParallelText
 
+from .hmm import Hmm
+
 if TYPE_CHECKING:
+    from .neural.classifier import Classifier
     from .neural.encoder import Encoder
+    from .neural.evidence import Evidence
+
+Layers = Annotated[tuple[int, ...], "the layers whose similarities are averaged"]
+Threshold = Annotated[float, "the least probability of a link"]
 
 
 @dataclass
@@ -20,8 +28,8 @@ class _OnEncoder(System):
     resources = ("sentence-transformers/LaBSE",)
 
     model: Annotated[str, "an encoder's name on Hugging Face, or its folder"] = resources[0]
-    layers: Annotated[tuple[int, ...], "the layers whose similarities are averaged"] = (6,)
-    threshold: Annotated[float, "the least probability of a link"] = 0.4
+    layers: Layers = (6,)
+    threshold: Threshold = 0.4
     device: Annotated[str, "auto, cpu, cuda or cuda:N"] = "auto"
     precision: Annotated[Precision, "auto is bfloat16 where the processor has it"] = "auto"
 
@@ -40,13 +48,13 @@ class _OnEncoder(System):
             params["model"], layers=max(1, *layers), device=params["device"], precision=params["precision"]
         )
 
-    def _encoder(self, layers: tuple[int, ...]) -> "Encoder":
+    def _encoder(self, layers: tuple[int, ...], attention: bool = False) -> "Encoder":
         import torch
 
-        from .neural.encoder import shared_encoder
+        from .neural.encoder import Encoder
 
         torch.set_num_threads(self.context.threads)
-        return shared_encoder(self.model, layers, self.device, self.precision)
+        return Encoder(self.model, layers, self.device, self.precision, attention)
 
 
 @dataclass
@@ -62,7 +70,71 @@ class Embed(_OnEncoder):
         encoder = self._encoder(tuple(self.layers))
         scored = (
             (pair.part, link_probabilities(pair.similarity(range(len(self.layers))), *pair.bounds).agreed)
-            for batch in encoded_batches(inputs, encoder, self.context.progress, "aligning")
+            for batch in encoded_batches(inputs, encoder, self.context.progress, "Aligning")
             for pair in batch
         )
         return to_links(len(inputs), scored, self.threshold)
+
+
+@dataclass
+class Hybrid(_OnEncoder):
+    """A pretrained encoder together with hmm; learns a link classifier where there is gold."""
+
+    name = "hybrid"
+
+    layers: Layers = (6, 8)
+    threshold: Threshold = 0.45
+
+    def fit(self, train: Training) -> None:
+        import numpy as np
+
+        self._statistics().fit(train)
+        self.classifier: Classifier | None = None
+        if len(train.gold):
+            from .neural import supervised
+
+            # Shuffled, since of very much gold only the first part is used.
+            order = np.random.default_rng(self.context.seed % 2**64).permutation(len(train.gold))
+            evidence = self.evidence(train.labelled.take(order), "Learning from gold links", rich=True)
+            self.classifier = supervised.fit(evidence, train.gold.take(order), self.context.seed, self.context.threads)
+        self.context.log_metric("uses gold", self.classifier is not None)
+
+    def predict(self, inputs: ParallelText) -> Links:
+        from .neural.pairs import to_links
+
+        evidence = self.evidence(inputs, "Aligning", rich=self.classifier is not None)
+        if self.classifier is None:
+            scored = ((item.pair.part, item.mixed) for item in evidence)
+        else:
+            from .neural.supervised import probabilities
+
+            scored = ((item.pair.part, probabilities(self.classifier, item)) for item in evidence)
+        return to_links(len(inputs), scored, self.threshold)
+
+    def save(self, folder: Path) -> None:
+        from .neural import supervised
+
+        self.hmm.save(folder)
+        supervised.save(folder, self.classifier, self._reader(rich=self.classifier is not None))
+
+    def load(self, folder: Path) -> None:
+        from .neural import supervised
+
+        self.classifier = supervised.load(folder, lambda: self._reader(rich=True))
+        self._statistics().load(folder)
+
+    def _statistics(self) -> Hmm:
+        self.hmm = Hmm()
+        self.hmm.context = self.context
+        return self.hmm
+
+    def _reader(self, rich: bool) -> "Encoder":
+        """The classifier also reads attention, the embeddings and, last, a middle layer."""
+        extra = (0, max(self.layers) // 2) if rich else ()
+        return self._encoder((*self.layers, *extra), attention=rich)
+
+    def evidence(self, text: ParallelText, label: str, rich: bool) -> Iterator["Evidence"]:
+        """What both sources say about each pair; `rich` adds what the classifier needs."""
+        from .neural.evidence import gather
+
+        return gather(text, self._reader(rich), len(self.layers), self.hmm.aligner, self.context.progress, label)

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
-from sharedtask import Floats, Ints, Precision, SharedTaskError, load_pretrained, quote
+from sharedtask import Floats, Ints, Precision, Pretrained, SharedTaskError, load_pretrained, quote
 
 from .subwords import Window, windows
 
@@ -15,6 +15,14 @@ _CPU_BATCH, _ACCELERATOR_BATCH = 1536, 16384  # in subwords
 _MOST_PADDING = 0.1
 # Sentence encoders align a long text better, and faster, in windows well short of their limit.
 WINDOW = 128
+ATTENTION_REACH = 12
+
+
+class Encoded(NamedTuple):
+    vectors: Floats
+    """Layers by subwords by dimensions, of unit length."""
+    attention: Floats
+    """Subwords by offsets (within the reach either way) by the heads of all layers; no heads unless asked for."""
 
 
 class _Piece(NamedTuple):
@@ -24,28 +32,37 @@ class _Piece(NamedTuple):
 
 
 class Encoder:
-    def __init__(self, model: str, layers: tuple[int, ...], device: str, precision: Precision) -> None:
-        self.layers = layers
-        self._loaded = load_pretrained(model, layers=max(1, *layers), device=device, precision=precision)
+    """Reads some of a model's layers; those above the highest are not even loaded."""
+
+    def __init__(
+        self, model: str, layers: Sequence[int], device: str, precision: Precision, attention: bool = False
+    ) -> None:
+        self.layers = tuple(layers)
+        self._loaded = _load(model, max(1, *layers), device, precision, attention)
+        config = self._loaded.model.config
+        self._heads = config.num_hidden_layers * config.num_attention_heads if attention else 0
+        self._width = config.hidden_size
+        self.floats_per_subword = len(layers) * self._width + (2 * ATTENTION_REACH + 1) * self._heads
         self.tokenizer = self._loaded.tokenizer
         probe = self.tokenizer("a", return_special_tokens_mask=True)
         inner = np.flatnonzero(np.equal(probe["special_tokens_mask"], 0))
         self._opening, self._closing = probe["input_ids"][: inner[0]], probe["input_ids"][inner[-1] + 1 :]
         self._window = min(self._loaded.max_length, WINDOW) - len(self._opening) - len(self._closing)
 
-    def encode(self, sentences: Sequence[Ints]) -> list[Floats]:
-        """Per sentence of subword ids, unit vectors as layers by subwords by dimensions."""
+    def encode(self, sentences: Sequence[Ints]) -> list[Encoded]:
+        """`sentences` are subword ids without special tokens."""
         pieces = [
             _Piece(index, window, [*self._opening, *ids[window.seen].tolist(), *self._closing])
             for index, ids in enumerate(sentences)
             for window in windows(len(ids), self._window)
         ]
-        width = self._loaded.model.config.hidden_size
-        vectors = [np.empty((len(self.layers), len(ids), width), np.float32) for ids in sentences]
+        vectors = [np.empty((len(self.layers), len(ids), self._width), np.float32) for ids in sentences]
+        attention = [np.empty((len(ids), 2 * ATTENTION_REACH + 1, self._heads), np.float32) for ids in sentences]
         for batch in self._batches(pieces):
-            for piece, states in zip(batch, self._run(batch), strict=True):
-                vectors[piece.sentence][:, piece.window.kept] = states[:, piece.window.kept_within]
-        return [_standardize(sentence) for sentence in vectors]
+            for (sentence, window, _), states, nearby in zip(batch, *self._run(batch), strict=True):
+                vectors[sentence][:, window.kept] = states[:, window.kept_within]
+                attention[sentence][window.kept] = nearby[window.kept_within]
+        return list(map(Encoded, map(_standardize, vectors), attention))
 
     def _batches(self, pieces: list[_Piece]) -> Iterator[list[_Piece]]:
         """Pieces of nearly one length, longest first."""
@@ -62,7 +79,7 @@ class Encoder:
         if batch:
             yield batch
 
-    def _run(self, batch: list[_Piece]) -> Floats:
+    def _run(self, batch: list[_Piece]) -> tuple[Floats, Floats]:
         ids = np.full((len(batch), len(batch[0].ids)), self.tokenizer.pad_token_id or 0)
         mask = np.zeros_like(ids)
         for row, piece in enumerate(batch):
@@ -73,20 +90,32 @@ class Encoder:
                 input_ids=torch.from_numpy(ids).to(device),
                 attention_mask=torch.from_numpy(mask).to(device),
                 output_hidden_states=True,
+                output_attentions=bool(self._heads),
             )
             chosen = torch.stack([output.hidden_states[layer].float() for layer in self.layers], 1)
-        states: Floats = chosen[:, :, len(self._opening) :].cpu().numpy()
+            nearby = _band(output.attentions) if self._heads else torch.empty(*ids.shape, 1, 0)
+        states = chosen[:, :, len(self._opening) :].cpu().numpy()
         if not np.isfinite(states).all():
             raise SharedTaskError(
                 f"the model {quote(self._loaded.name)} gave values that are not numbers.\nTry precision=float32."
             )
-        return states
+        return states, nearby[:, len(self._opening) :].cpu().numpy()
 
 
 @lru_cache(maxsize=1)
-def shared_encoder(model: str, layers: tuple[int, ...], device: str, precision: Precision) -> Encoder:
-    """A worker keeps its encoder from one subset or fold to the next."""
-    return Encoder(model, layers, device, precision)
+def _load(model: str, depth: int, device: str, precision: Precision, attention: bool) -> Pretrained:
+    """A worker keeps its model from one subset or fold to the next."""
+    loaded = load_pretrained(model, layers=depth, device=device, precision=precision)
+    if attention:
+        # The fused implementations do not return their weights.
+        loaded.model.set_attn_implementation("eager")
+    return loaded
+
+
+def _band(layers: Sequence[Any]) -> Any:
+    """From each layer's batch x heads x subwords x subwords, to batch x subwords x offsets x heads."""
+    padded = torch.nn.functional.pad(torch.cat(list(layers), 1), (ATTENTION_REACH, ATTENTION_REACH))
+    return padded.unfold(3, 2 * ATTENTION_REACH + 1, 1).diagonal(0, 2, 3).permute(0, 3, 2, 1).float()
 
 
 def _standardize(vectors: Floats) -> Floats:

@@ -8,12 +8,12 @@ import numpy as np
 from sharedtask import Floats, Ints
 from sharedtask_wordalign.examples import Links, ParallelText
 
-from .encoder import Encoder
+from .encoder import Encoded, Encoder
 from .subwords import Splitter, Subwords, Window, windows
 
 # In subwords. A pair with a longer side is aligned in overlapping parts along its diagonal.
 LONGEST_PART = 4096
-_BATCH_VECTORS = 1 << 16
+_BATCH_FLOATS = 1 << 25
 SURE_ABOVE = 0.5
 
 Progress = Callable[[float, float, str], None]
@@ -35,8 +35,8 @@ class Part(NamedTuple):
 
 class EncodedPair(NamedTuple):
     part: Part
-    source_vectors: Floats
-    target_vectors: Floats
+    source: Encoded
+    target: Encoded
 
     @property
     def bounds(self) -> tuple[Ints, Ints]:
@@ -44,7 +44,7 @@ class EncodedPair(NamedTuple):
 
     def similarity(self, layers: Iterable[int]) -> Floats:
         """Source subwords by target subwords: the mean cosine over some of the encoder's layers, by their index."""
-        cosines = [self.source_vectors[layer] @ self.target_vectors[layer].T for layer in layers]
+        cosines = [self.source.vectors[layer] @ self.target.vectors[layer].T for layer in layers]
         mean: Floats = sum(cosines[1:], cosines[0]) / len(cosines)
         return mean
 
@@ -58,7 +58,7 @@ def encoded_batches(
     for part in _parts(text, encoder):
         batch.append(part)
         size += len(part.source.subwords.ids) + len(part.target.subwords.ids)
-        if size * len(encoder.layers) >= _BATCH_VECTORS:
+        if size * encoder.floats_per_subword >= _BATCH_FLOATS:
             progress(batch[0].row, len(text), label)
             yield _encode(batch, encoder)
             batch, size = [], 0
@@ -84,8 +84,8 @@ def to_links(count: int, scored: Iterable[tuple[Part, Floats]], threshold: float
 
 
 def _encode(batch: list[Part], encoder: Encoder) -> list[EncodedPair]:
-    vectors = encoder.encode([side.subwords.ids for part in batch for side in (part.source, part.target)])
-    return list(map(EncodedPair, batch, vectors[::2], vectors[1::2]))
+    encoded = encoder.encode([side.subwords.ids for part in batch for side in (part.source, part.target)])
+    return list(map(EncodedPair, batch, encoded[::2], encoded[1::2]))
 
 
 def _parts(text: ParallelText, encoder: Encoder) -> Iterator[Part]:
