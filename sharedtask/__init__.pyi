@@ -1,3 +1,10 @@
+from .analysis.boards import Board as Board
+from .analysis.boards import Leaderboard as Leaderboard
+from .analysis.comparing import compare as compare
+from .analysis.comparisons import Comparison as Comparison
+from .analysis.inspecting import ErrorAnalysis as ErrorAnalysis
+from .analysis.inspecting import error_analysis as error_analysis
+from .analysis.ranking import leaderboard as leaderboard
 from .applying import predict as predict
 from .applying import train as train
 from .catalog import data_stats as data_stats
@@ -31,6 +38,7 @@ from .errors import quote as quote
 from .evaluating import Validation as Validation
 from .evaluating import score as score
 from .evaluating import validate as validate
+from .external.command import Command as Command
 from .hookspecs import hookimpl as hookimpl
 from .metric import Metric as Metric
 from .metric import percent as percent
@@ -46,6 +54,7 @@ from .rules import Download as Download
 from .running import Sweep as Sweep
 from .running import run as run
 from .running import sweep as sweep
+from .scaffolding.projects import new as new
 from .submitting.submission import Submitted as Submitted
 from .submitting.submission import submit as submit
 from .system import Context as Context
@@ -67,3 +76,11 @@ from .tokens import write_pieces as write_pieces
 from .tracking.dashboard import ui as ui
 from .tracking.syncing import sync as sync
 from .version import __version__ as __version__
+from .views import Fold as Fold
+from .views import Grid as Grid
+from .views import Mark as Mark
+from .views import Mistake as Mistake
+from .views import Output as Output
+from .views import View as View
+from .views import in_context as in_context
+from .views import shortened as shortened

@@ -72,6 +72,11 @@ class Registry:
         task: Task = kinds[declaration.rules.kind](declaration, options)
         return task
 
+    def is_installed(self, task: Task) -> bool:
+        """Whether its name alone finds the task."""
+        path = self._task_files.get(task.name)
+        return path is not None and path.resolve() == task.declaration.path.resolve()
+
     def systems(self, task: Task) -> dict[str, type[System]]:
         return self._by_name("systems", task.declaration.lineage)
 

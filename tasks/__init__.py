@@ -8,3 +8,9 @@ import sharedtask
 @sharedtask.hookimpl
 def sharedtask_tasks() -> list[Path]:
     return sorted(Path(__file__).parent.glob("*/task.toml"))
+
+
+@sharedtask.hookimpl
+def sharedtask_systems() -> list[type[sharedtask.System]]:
+    """The system that every task has."""
+    return [sharedtask.Command]

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 import sharedtask
-from sharedtask.cli import applying, data, evaluating, listing, running, submitting, tracking
+from sharedtask.cli import analysis, applying, data, evaluating, listing, running, scaffolding, submitting, tracking
 from sharedtask.cli.output import Messages, say
 from sharedtask.errors import SharedTaskError, UsageError
 
@@ -19,7 +19,9 @@ app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, add_comp
 
 COMMANDS = {
     "Evaluate": [running.run, evaluating.score, evaluating.validate, submitting.submit],
+    "Analyse": [analysis.leaderboard, analysis.compare, analysis.errors],
     "Use on your own text": [applying.train, applying.predict],
+    "Extend": [scaffolding.new],
     "Track": [tracking.ui, tracking.sync],
 }
 for panel, commands in COMMANDS.items():

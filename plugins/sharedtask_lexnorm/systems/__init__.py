@@ -2,5 +2,7 @@
 
 from sharedtask import System
 from sharedtask_lexnorm.systems.baselines import LeaveAsIs, MostFrequentReplacement
+from sharedtask_lexnorm.systems.command import NormalizerCommand
+from sharedtask_lexnorm.systems.ranker import Ranker
 
-SYSTEMS: list[type[System]] = [LeaveAsIs, MostFrequentReplacement]
+SYSTEMS: list[type[System]] = [LeaveAsIs, MostFrequentReplacement, Ranker, NormalizerCommand]

@@ -1,0 +1,1 @@
+"""Programs that are not written in Python, as systems."""

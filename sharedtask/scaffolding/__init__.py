@@ -1,0 +1,1 @@
+"""`new`: small projects that work unedited."""

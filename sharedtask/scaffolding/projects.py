@@ -1,0 +1,122 @@
+"""Filling in the templates. A project does not depend on `sharedtask` by name, since pip could not find it."""
+
+from __future__ import annotations
+
+import importlib.util
+import json
+import keyword
+import re
+import shlex
+import shutil
+import tempfile
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+from sharedtask.data.store import SAMPLE, datasets
+from sharedtask.errors import UsageError, quote, unknown
+from sharedtask.files import writing
+from sharedtask.registry import registry
+from sharedtask.task import Task
+
+TEMPLATES = Path(__file__).with_name("templates")
+NOUNS = ("system", "metric", "task")
+_NAME = re.compile(r"[A-Za-z](?:[_-]?[A-Za-z0-9]){0,39}")
+
+
+@dataclass(frozen=True)
+class Project:
+    folder: Path
+    files: list[Path]
+    try_it: str
+    """A command that uses the project, once it is installed."""
+
+
+def new(
+    noun: Literal["system", "metric", "task"],
+    name: str,
+    task: str | Path | Task | None = None,
+    out: str | Path | None = None,
+) -> Project:
+    """Write a project to the folder `out`, by default `name`. A new task with a `task` is an edition of that one."""
+    if noun not in NOUNS:
+        raise unknown("kind of project", noun, NOUNS)
+    if not task and noun != "task":
+        raise UsageError(f"say which task the {noun} is for.\nAdd --task; `sharedtask list tasks` shows them.")
+    parent, folder = registry().task(task) if task else None, Path(out or name)
+    values = _names(name)
+    _check_free(noun, name, values["module"], parent, folder)
+    values |= _about(parent) if parent else {"first_system": "most-frequent"}
+    template = "edition" if noun == "task" and parent else noun
+    with tempfile.TemporaryDirectory() as scratch, writing(folder):
+        draft = Path(scratch, "project")
+        _render(TEMPLATES / template, draft, values | {"noun": template})
+        if template == "edition" and parent and (sample := _sample(parent)):
+            shutil.copytree(sample, draft / values["module"] / SAMPLE, copy_function=shutil.copyfile)
+        files = sorted(path.relative_to(draft) for path in draft.rglob("*") if path.is_file())
+        shutil.copytree(draft, folder, dirs_exist_ok=True)
+    where = name if noun == "task" else shlex.quote(values["reference"])
+    system = name if noun == "system" else values["first_system"]
+    return Project(folder, files, f"sharedtask run --task {where} --system {system}")
+
+
+def _names(name: str) -> dict[str, Any]:
+    if not _NAME.fullmatch(name):
+        remedy = "Start with a letter, and go on with up to 39 ASCII letters and digits, and dashes between them."
+        raise UsageError(f"{quote(name)} cannot name a project.\n{remedy}")
+    words = re.split("[_-]", name.lower())
+    class_name = "".join(map(str.capitalize, words))
+    if keyword.iskeyword(class_name) or class_name in ("Annotated", "Counter", "Path", "Sentences", "Split"):
+        class_name = f"My{class_name}"
+    key = "_".join(words)
+    return {"name": name, "key": key, "module": f"sharedtask_{key}", "class_name": class_name}
+
+
+def _check_free(noun: str, name: str, module: str, task: Task | None, folder: Path) -> None:
+    if task is None or noun == "task":
+        taken = [other for each in registry().tasks() for other in (each.name, each.kind)] + [task.name if task else ""]
+    else:
+        taken = list(registry().systems(task)) if noun == "system" else [m.name for m in registry().metrics(task)]
+    if name in taken:
+        raise UsageError(f"there is a {noun} called {name} already.\nChoose another name.")
+    if importlib.util.find_spec(module):
+        raise UsageError(f"the project's module would be {module}, which is installed already.\nChoose another name.")
+    if folder.exists() and (not folder.is_dir() or any(folder.glob("[!.]*"))):
+        raise UsageError(f"{folder} already holds other files.\nGive --out a new or empty folder.")
+
+
+def _about(task: Task) -> dict[str, Any]:
+    return {
+        "task": task.name,
+        "reference": task.name if registry().is_installed(task) else str(task.declaration.path),
+        "score": task.rules.ranking.score,
+        "starter": (task.starter or TEMPLATES / "starter.txt").read_text(encoding="utf-8").rstrip(),
+        "first_system": next(iter(registry().systems(task))),
+        "has_sample": bool(_sample(task)),
+        "test_data": "" if _sample(task) else str(_test_data(task)),
+    }
+
+
+def _test_data(task: Task) -> Path:
+    """For a task without a sample: that of a task that it extends, or else where its own data is to be."""
+    samples = {each.name: _sample(each) for each in registry().tasks()}
+    folders = [*map(samples.get, task.declaration.lineage), *(data.folder for data in datasets(task).values())]
+    return next(filter(None, folders), Path("data"))
+
+
+def _sample(task: Task) -> Path | None:
+    sample = registry().datasets(task).get(SAMPLE)
+    return sample.path if sample else None
+
+
+def _render(templates: Path, target: Path, values: dict[str, Any]) -> None:
+    from jinja2 import Environment, StrictUndefined
+
+    environment = Environment(undefined=StrictUndefined, keep_trailing_newline=True, trim_blocks=True)
+    environment.filters["literal"] = partial(json.dumps, ensure_ascii=False)
+    sources = {path.relative_to(templates): path for path in templates.rglob("*.jinja")}
+    for relative, source in (sources | {Path("pyproject.toml.jinja"): TEMPLATES / "pyproject.toml.jinja"}).items():
+        path = target / str(relative.with_suffix("")).replace("MODULE", values["module"])
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(environment.from_string(source.read_text("utf-8")).render(values), encoding="utf-8")
