@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import csv
 import io
+import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -28,7 +30,17 @@ _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
     "×": r"$\times$",
     "†": r"\dag{}",
     "…": r"\dots{}",
+    "≥": r"$\geq$",
+    "●": r"$\bullet$",
+    "◐": r"$\odot$",
+    "□": r"$\diamond$",
+    "◦": r"$\circ$",
 }
+# What pdfLaTeX can set with no package: these letters, and ASCII letters with one of these accents.
+_LATEX_LETTERS = "ßæœøłıÆŒØŁ¿¡–—‘’“”·"
+_LATEX_ACCENTS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
+_LATEX_OTHER_SCRIPTS = r"\providecommand{\unichar}[2]{\ifdefined\Umathcode#1\else{\tiny[U+#2]}\fi}"
+_LATEX_NARROW = 8
 
 
 @dataclass(frozen=True)
@@ -73,6 +85,12 @@ class Table:
         cells = self.cells()
         return [any(row[column].is_number for row in cells) for column in range(len(self.headings))]
 
+    def as_json(self) -> dict[str, Any]:
+        """Values at full precision; one that is undefined is `None`."""
+        rows = [[None if c.is_number and not math.isfinite(c.value) else c.value for c in row] for row in self.cells()]
+        content = {"rows": rows[: len(self.rows)], "footer": rows[len(self.rows) :]}
+        return {"title": self.title, "headings": self.headings} | content | {"captions": self.captions}
+
     def csv(self) -> str:
         out = io.StringIO()
         rows = [list(map(Cell, self.headings)), *self.cells()]
@@ -90,7 +108,7 @@ class Table:
         return "\n\n".join(paragraphs) + "\n"
 
     def latex(self) -> str:
-        """A `table` environment that needs the booktabs package."""
+        """A `table` environment that needs the booktabs package. A wide table takes both columns of a page."""
 
         def shown(cell: Cell) -> str:
             text = re.sub("^-", "$-$", cell.text()) if cell.is_number else _latex_safe(cell.text())
@@ -102,11 +120,13 @@ class Table:
             rows.insert(len(self.rows), r"\midrule")
         columns = "".join("r" if numeric else "l" for numeric in self.is_numeric())
         caption = _latex_safe(" ".join([f"{self.title}.", *self.captions]))
-        head = [r"\begin{table}", r"\centering", f"\\begin{{tabular}}{{{columns}}}", r"\toprule"]
-        head += [" & ".join(map(_latex_safe, self.headings)) + r" \\", r"\midrule"]
-        return "\n".join(
-            [*head, *rows, r"\bottomrule", r"\end{tabular}", f"\\caption{{{caption}}}", r"\end{table}", ""]
-        )
+        is_wide = len(columns) > _LATEX_NARROW
+        environment = "table*" if is_wide else "table"
+        lines = [f"\\begin{{{environment}}}", r"\centering", *[r"\scriptsize\setlength{\tabcolsep}{2.5pt}"] * is_wide]
+        lines += [f"\\begin{{tabular}}{{{columns}}}", r"\toprule", " & ".join(map(_latex_safe, self.headings)) + r" \\"]
+        lines += [r"\midrule", *rows, r"\bottomrule", r"\end{tabular}", f"\\caption{{{caption}}}"]
+        text = "\n".join([*lines, f"\\end{{{environment}}}", ""])
+        return f"{_LATEX_OTHER_SCRIPTS}\n{text}" if "\\unichar{" in text else text
 
     def show(self, console: Console) -> None:
         """Print to a terminal. Numbers are never cut short: columns that do not fit go in a table below."""
@@ -115,6 +135,7 @@ class Table:
         from rich.text import Text
 
         cells, numeric = self.cells(), self.is_numeric()
+        marked = [max((len(row[c].mark) for row in cells), default=0) for c in range(len(numeric))]
         console.print(Text(printable(self.title), "bold"))
         for number, columns in enumerate(self._panels(console.width)):
             table = RichTable(
@@ -132,11 +153,12 @@ class Table:
                     no_wrap=numeric[c],
                 )
             for index, row in enumerate(cells, 1):
-                texts = (Text(row[c].text() + row[c].mark, "bold" if row[c].bold else "") for c in columns)
+                marks = {c: row[c].mark.ljust(marked[c], "\N{NO-BREAK SPACE}") for c in columns}  # digits stay in line
+                texts = (Text(row[c].text() + marks[c], "bold" if row[c].bold else "") for c in columns)
                 table.add_row(*texts, end_section=index == len(self.rows))
             console.print(*([""] if number else []), table, sep="\n")
         for caption in self.captions:
-            console.print(Text(printable(caption), "dim"))
+            console.print(Text(printable(caption), "dim"), soft_wrap=" " not in caption[20:])
 
     def _least_width(self, column: int, cells: Sequence[Sequence[Cell]]) -> int:
         """Text may wrap between words, and within very long ones."""
@@ -169,4 +191,13 @@ def _markdown_safe(text: str) -> str:
 
 
 def _latex_safe(text: str) -> str:
-    return "".join(_LATEX.get(char, char) for char in printable(text))
+    return "".join(map(_latex_character, unicodedata.normalize("NFC", printable(text))))
+
+
+def _latex_character(char: str) -> str:
+    """XeLaTeX and LuaLaTeX get any other character as it is; pdfLaTeX, which would stop at it, gets its number."""
+    base, *accents = unicodedata.normalize("NFD", char)
+    is_accented = "À" <= char <= "ž" and base.isascii() and len(accents) == 1 and accents[0] in _LATEX_ACCENTS
+    if char in _LATEX or char.isascii() or char in _LATEX_LETTERS or is_accented:
+        return _LATEX.get(char, char)
+    return f"\\protect\\unichar{{{char}}}{{{ord(char):04X}}}"

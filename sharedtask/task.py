@@ -7,13 +7,16 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO, ClassVar, Self
+from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar, Self
 
 from sharedtask.columns import Sentences
 from sharedtask.errors import unknown
 from sharedtask.params import bind
 from sharedtask.rules import SPLITS, Declaration
 from sharedtask.text import TextFile
+
+if TYPE_CHECKING:
+    from sharedtask.views import Mistake, Output, View
 
 
 @dataclass(frozen=True)
@@ -162,6 +165,14 @@ class Task:
     def statistics(self, splits: Mapping[str, Split]) -> dict[str, Any]:
         """A subset's row in `data stats`, by column heading."""
         return {name.capitalize(): len(splits[name].inputs) if name in splits else None for name in SPLITS}
+
+    def error_views(self, outputs: Sequence[Output], limit: int) -> Iterable[View] | None:
+        """What `errors` and `report` show, with up to `limit` examples in a list. `None` chooses the generic views."""
+        return None
+
+    def mistakes(self, output: Output) -> Iterable[Mistake] | None:
+        """For what `compare` lists as fixed and broken. With `None`, any label that is not the gold's is one."""
+        return None
 
     def score_settings(self) -> dict[str, Any]:
         return {name: value for name, value in dataclasses.asdict(self.options).items() if name in self.scoring_options}

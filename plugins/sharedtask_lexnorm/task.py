@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from sharedtask import Batch, Found, Sentences, Split, Task, TextFile, UsageError
+from sharedtask import Batch, Found, Mistake, Output, Sentences, Split, Task, TextFile, UsageError, View
 from sharedtask_lexnorm.examples import collect
 from sharedtask_lexnorm.metrics import word_numbers
 from sharedtask_lexnorm.norm_files import check_raw, read_norm, write_norm
@@ -92,6 +92,16 @@ class Normalization(Task):
 
     def languages(self, subset: str) -> tuple[str, ...]:
         return () if subset == self.default_subset else CODE_SWITCHED.get(subset, (subset,))
+
+    def error_views(self, outputs: Sequence[Output], limit: int) -> Iterable[View]:
+        from sharedtask_lexnorm.error_views import error_views
+
+        return error_views(outputs, self.options.ignore_case, limit)
+
+    def mistakes(self, output: Output) -> Iterable[Mistake]:
+        from sharedtask_lexnorm.error_views import mistakes
+
+        return mistakes(output, self.options.ignore_case)
 
     def statistics(self, splits: Mapping[str, Split]) -> dict[str, Any]:
         """The task page's table. All but the number of words is counted on the splits that have gold."""

@@ -9,7 +9,7 @@ from typing import Annotated, Any, BinaryIO, Literal
 
 import numpy as np
 
-from sharedtask import SPLITS, Batch, Found, InputError, Split, Task, TextFile, UsageError
+from sharedtask import SPLITS, Batch, Found, InputError, Mistake, Output, Split, Task, TextFile, UsageError, View
 from sharedtask_wordalign import layouts
 from sharedtask_wordalign.examples import NULL, Links, ParallelText
 from sharedtask_wordalign.link_files import read_links, write_links, write_pharaoh
@@ -119,6 +119,16 @@ class Alignment(Task):
 
     def gold_digest(self, gold: Links) -> str:
         return (gold if self.options.null else gold.without_null()).digest()
+
+    def error_views(self, outputs: Sequence[Output], limit: int) -> Iterable[View]:
+        from sharedtask_wordalign.error_views import error_views
+
+        return error_views(outputs, self.options.null, limit)
+
+    def mistakes(self, output: Output) -> Iterable[Mistake]:
+        from sharedtask_wordalign.error_views import mistakes
+
+        return mistakes(output)
 
     def statistics(self, splits: Mapping[str, Split]) -> dict[str, Any]:
         gold = [split.gold.without_null() for split in splits.values() if split.gold is not None]

@@ -1,4 +1,4 @@
-"""What a run looks like in MLflow. Publishing it again completes the same MLflow run and never makes a second."""
+"""Logging a run. Publishing it again completes or updates the same MLflow run, and never makes a second."""
 
 from __future__ import annotations
 
@@ -6,20 +6,29 @@ import json
 import math
 import shutil
 import tempfile
+import time
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from sharedtask.analysis.significance import Intervals, run_intervals
 from sharedtask.columns import digest_of
+from sharedtask.errors import SharedTaskError
 from sharedtask.files import write_json
-from sharedtask.folders import COUNTS, RECORD
+from sharedtask.folders import COUNTS, RECORD, RunFolder
 from sharedtask.record import Run
+from sharedtask.registry import registry
+from sharedtask.task import Task
+from sharedtask.tracking import presentation
 from sharedtask.tracking.client import experiment_id, mlflow
+from sharedtask.tracking.reading import PREDICTIONS, summary_tags
 
 ID_TAG = "sharedtask.id"
-PREDICTIONS = "predictions"
+_OWN_TAGS = ("licence", "source", "sweep", "version.", "digest.")
+"""Those that an earlier publishing may have set and this one may lack. Any other tag can be a user's."""
 
 
 def publish(client: Any, run: Run) -> str:
@@ -30,68 +39,98 @@ def publish(client: Any, run: Run) -> str:
     earlier = client.search_runs([experiment], f"tags.`{ID_TAG}` = '{run.id}'", entities.ViewType.ALL, max_results=1)
     if earlier and earlier[0].info.lifecycle_stage != "active":
         return str(earlier[0].info.run_id)
-    logged = earlier[0] if earlier else client.create_run(experiment, start, {ID_TAG: run.id}, run.system.name)
-    run_id = str(logged.info.run_id)
-    curves = [(f"curve/{name}", value, step) for name, points in run.curves.items() for step, value in points]
-    points = [*((name, value, 0) for name, value in _metrics(run).items()), *curves]
+    task = _task_of(run)
+    intervals, name = _intervals(run, task), presentation.run_name(run, task)
+    logged = earlier[0] if earlier else client.create_run(experiment, start, {ID_TAG: run.id}, name)
+    run_id, before = str(logged.info.run_id), logged.data
+    with tempfile.TemporaryDirectory() as scratch:
+        _gather_artifacts(run, run_id, intervals, Path(scratch))
+        client.log_artifacts(run_id, scratch)
+    # MLflow shows a metric's latest value, and refuses to change a parameter.
+    moment = max(end + 1, time.time_ns() // 10**6) if earlier else end
+    params = {key: value[:6000] for key, value in _params(run).items() if key not in before.params}
+    tags = _tags(run, intervals) | summary_tags(run, intervals) | {"mlflow.runName": name}
     client.log_batch(
         run_id,
-        metrics=[entities.Metric(k, v, end, step) for k, v, step in points if v is not None and math.isfinite(v)],
-        params=[entities.Param(name, value[:6000]) for name, value in _params(run).items()],
-        tags=[entities.RunTag(name, value[:8000]) for name, value in _tags(run).items()],
+        metrics=[entities.Metric(k, v, moment, step) for k, v, step in _new_points(run, intervals, before.metrics)],
+        params=[entities.Param(*param) for param in params.items()],
+        tags=[entities.RunTag(key, value[:8000]) for key, value in tags.items()],
     )
+    for key in before.tags.keys() - tags.keys():
+        if any(key == own or (own.endswith(".") and key.startswith(own)) for own in _OWN_TAGS):
+            client.delete_tag(run_id, key)
     digest = digest_of(run.signature)[:16]
     dataset = entities.Dataset(run.dataset, digest, "local", json.dumps({"uri": run.data_dir}))
     client.log_inputs(run_id, [entities.DatasetInput(dataset, [entities.InputTag("mlflow.data.context", run.split)])])
-    with tempfile.TemporaryDirectory() as scratch:
-        _gather_artifacts(run, run_id, Path(scratch))
-        client.log_artifacts(run_id, scratch)
     client.set_terminated(run_id, "FAILED" if run.failed else "FINISHED", end)
     return run_id
 
 
-def _metrics(run: Run) -> dict[str, float | None]:
+def _task_of(run: Run) -> Task | None:
+    """A run folder from another machine is logged without its task, and so without intervals."""
+    for reference in (run.task_file, run.task):
+        with suppress(SharedTaskError):
+            if (task := registry().task(reference)).name == run.task:
+                return task
+    return None
+
+
+def _intervals(run: Run, task: Task | None) -> Intervals:
+    with suppress(SharedTaskError, KeyError):  # a metric that is gone, or now counts other things
+        if task and run.subsets:
+            return run_intervals(task, run, RunFolder(Path(str(run.run_dir))).counts())
+    return Intervals()
+
+
+def _metrics(run: Run, intervals: Intervals) -> dict[str, float | None]:
+    """MLflow sorts by key, and groups charts by what stands before the last slash."""
     metrics = dict(run.overall) | {"seconds": run.seconds}
     for subset, result in run.results.items():
         metrics |= {f"{name}/{subset}": value for name, value in (result.scores | {"seconds": result.seconds}).items()}
-    return metrics
+    for group, scores in run.groups.items():
+        metrics |= {f"{name}/group.{group}": value for name, value in scores.items()}
+    low, high = intervals.overall.get(run.ranked_by, (None, None))
+    return metrics | {f"interval/{run.ranked_by}.low": low, f"interval/{run.ranked_by}.high": high}
+
+
+def _new_points(run: Run, intervals: Intervals, before: dict[str, float]) -> list[tuple[str, float, int]]:
+    """What MLflow lacks. A score that it has and the run no longer does becomes NaN, since none can be deleted."""
+    metrics = _metrics(run, intervals)
+    own = {key.partition("/")[0] for key in metrics}
+    gone = {key: None for key in before if key.partition("/")[0] in own}
+    points = [(k, v, 0) for k, v in (gone | metrics).items() if v is not None and v != before.get(k)]
+    points += [
+        (k, math.nan, 0) for k, v in (gone | metrics).items() if v is None and math.isfinite(before.get(k, math.nan))
+    ]
+    for name, curve in run.curves.items():
+        finite = [(f"curve/{name}", value, step) for step, value in curve if value is not None and math.isfinite(value)]
+        points += finite if finite and before.get(f"curve/{name}") != max(finite, key=lambda p: (p[2], p[1]))[1] else []
+    return points
 
 
 def _params(run: Run) -> dict[str, str]:
     params = {"system": run.system.name, "split": run.split, "seed": run.seed, "train_on": run.train_on}
     params |= {f"param.{name.replace(':', '.')}": value for name, value in run.system.params.items()}
     params |= {f"option.{name}": value for name, value in run.options.items()}
-    return {name: value if isinstance(value, str) else json.dumps(value) for name, value in params.items()}
+    return {name: presentation.as_text(value) for name, value in params.items()}
 
 
-def _tags(run: Run) -> dict[str, str]:
-    tags = {
-        "task": run.task,
-        "system": run.system.name,
-        "dataset": run.dataset,
-        "split": run.split,
-        "track": run.track,
-        "signature": run.signature,
-        "complete": json.dumps(run.complete),
-        "sample": json.dumps(run.sample),
-        "resources": "; ".join(run.system.resources) or "none",
-        "licence": run.system.licence,
-        "source": run.system.source,
-        "sweep": run.sweep or "",
-        "mlflow.source.name": "sharedtask",
-        "mlflow.source.type": "LOCAL",
-    }
-    tags |= {f"version.{package}": version for package, version in run.versions.items()}
+def _tags(run: Run, intervals: Intervals) -> dict[str, str]:
+    tags = presentation.tags(run, intervals)
     for subset, result in run.results.items():
         digests = {"inputs": result.inputs_digest, "gold": result.gold_digest, "train": result.train_digest}
         tags |= {f"digest.{subset}.{part}": digest or "" for part, digest in digests.items()}
+    if run.subsets:
+        tags["mlflow.loggedArtifacts"] = json.dumps([{"path": presentation.TABLE, "type": "table"}])
     return {name: value for name, value in tags.items() if value}
 
 
-def _gather_artifacts(run: Run, run_id: str, target: Path) -> None:
+def _gather_artifacts(run: Run, run_id: str, intervals: Intervals, target: Path) -> None:
     """The record, counts and predictions. Logs and work folders stay behind: they can hold training gold."""
     folder = Path(str(run.run_dir))
     write_json(target / RECORD, msgspec.structs.replace(run, run_id=run_id))
     shutil.copyfile(folder / COUNTS, target / COUNTS)
     for subset in run.results:
         shutil.copytree(folder / subset, target / PREDICTIONS / subset)
+    if run.subsets:
+        presentation.write_artifacts(run, intervals, target)

@@ -1,0 +1,1 @@
+"""What follows a run: boards, significance tests, error analysis and the report."""

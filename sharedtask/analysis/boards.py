@@ -1,0 +1,197 @@
+"""What a leaderboard holds, and how it is shown."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from sharedtask.analysis.resampling import ALPHA, Interval
+from sharedtask.record import ScoreInfo, Scores
+from sharedtask.tables import Cell, Table
+
+if TYPE_CHECKING:
+    from sharedtask.analysis.entries import Entry
+
+TIED = "†"
+_DECIMALS_THAT_RANK = 9
+
+
+@dataclass(eq=False, kw_only=True)
+class Row:
+    system: str
+    overall: Scores
+    """Over the board's subsets, or those of them that the run has."""
+    subsets: dict[str, Scores]
+    label: str = ""
+    """The system, with whatever tells this run from its others."""
+    entry: Entry | None = field(default=None, repr=False)
+    published: str | None = None
+    """Where a published result is from. It has no entry."""
+    unranked: str = ""
+    """Why it has no rank."""
+    rank: int | None = None
+    winner: bool = False
+    interval: Interval | None = None
+    p_value_next: float | None = None
+    """Of the paired test against the next ranked run."""
+
+    @property
+    def tied_with_next(self) -> bool | None:
+        return None if self.p_value_next is None else self.p_value_next >= ALPHA
+
+    @property
+    def resources(self) -> list[str] | None:
+        return self.entry.run.system.resources if self.entry else None
+
+    @property
+    def remarks(self) -> list[str]:
+        remarks = ["winner" * self.winner, "published" * bool(self.published), self.unranked]
+        return [remark for remark in remarks if remark]
+
+    def as_json(self) -> dict[str, Any]:
+        names = ["rank", "system", "label", "overall", "subsets", "interval", "p_value_next", "tied_with_next"]
+        value = {name: getattr(self, name) for name in [*names, "winner", "resources"]}
+        value |= {"unranked": self.unranked or None, "published": bool(self.published), "run_id": None}
+        if not self.entry:
+            return value | {"source": self.published}
+        run, system = self.entry.run, self.entry.run.system
+        value |= {"run_id": run.run_id, "created": run.created, "complete": run.complete, "seed": run.seed}
+        declared = {"licence": system.licence, "source": system.source, "open_source": system.is_open_source}
+        return value | {"train_on": run.train_on, "params": system.params} | declared
+
+
+@dataclass(eq=False, kw_only=True)
+class Board:
+    """Runs whose scores are comparable."""
+
+    task: str
+    signature: str
+    track: str
+    dataset: str
+    split: str
+    score: str
+    score_info: dict[str, ScoreInfo]
+    weights: dict[str, float]
+    """The board's subsets, with each one's share of the score."""
+    scope: str = ""
+    """The subset or group that it ranks, if not the whole dataset."""
+    sample: bool = False
+    train_digest: str | None = None
+    """Set on a track without outside resources."""
+    whole: bool = True
+    """Whether any of its runs has every subset that a rank needs."""
+    rows: list[Row] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def label(self) -> str:
+        return self.score_info[self.score].label
+
+    @property
+    def title(self) -> str:
+        data = "SAMPLE DATA" if self.sample else f"dataset {self.dataset}"
+        return f"{self.task}{f' {self.scope}' * bool(self.scope)}: {data}, {self.split}, {self.track} track"
+
+    def merit(self, scores: Scores, name: str = "") -> float:
+        """Higher is better, and an undefined score is worst. Rounding errors break no tie."""
+        value = scores.get(name := name or self.score)
+        sign = -1 if self.score_info[name].lower_is_better else 1
+        return -math.inf if value is None else round(sign * value, _DECIMALS_THAT_RANK)
+
+    def as_json(self) -> dict[str, Any]:
+        value = {name: getattr(self, name) for name in ("signature", "track", "dataset", "split", "sample")}
+        value |= {"subset": self.scope if self.scope in self.weights else None, "subsets": list(self.weights)}
+        value |= {"ranked_by": self.score, "lower_is_better": self.score_info[self.score].lower_is_better}
+        value |= {"train_digest": self.train_digest, "notes": self.notes}
+        return value | {"rows": [row.as_json() for row in self.rows]}
+
+    def table(self, wide: bool = False) -> Table:
+        """A wide table is for a paper: it has each subset's score, or a lone subset's other scores, and no ids."""
+        columns: dict[str, list[Any]] = {
+            "Rank": [row.rank for row in self.rows],
+            "System": [row.label or row.system for row in self.rows],
+            self.label: self._scores([row.overall for row in self.rows], self.score, marked=True),
+            "95% interval": [interval_text(row.interval) for row in self.rows],
+        }
+        listed = list(columns.items())
+        if wide:
+            listed += self.details()
+        else:
+            listed.append(("Resources", [None if r.resources is None else _listed(r.resources) for r in self.rows]))
+            listed.append(("Run", [row.entry.short_id if row.entry else None for row in self.rows]))
+        listed.append(("Note", ["; ".join(row.remarks) or None for row in self.rows]))
+        listed = listed[:3] + [(name, cells) for name, cells in listed[3:] if any(cell is not None for cell in cells)]
+        rows = [list(row) for row in zip(*(cells for _, cells in listed), strict=True)]
+        return Table(self.title, [name for name, _ in listed], rows, captions=self.captions(wide), key_columns=2)
+
+    def details(self) -> list[tuple[str, list[Cell]]]:
+        """Columns of each subset's score or, on a board of one subset, of the other scores."""
+        if len(self.weights) > 1:
+            return [(s, self._scores([row.subsets.get(s, {}) for row in self.rows], self.score)) for s in self.weights]
+        logged = [row.overall for row in self.rows if row.entry]
+        names = [n for n in self.score_info if n != self.score and logged and all(n in scores for scores in logged)]
+        return [(self.score_info[n].label, self._scores([row.overall for row in self.rows], n)) for n in names]
+
+    def captions(self, with_resources: bool = False) -> list[str]:
+        captions = [f"Lower {self.label} is better."] * self.score_info[self.score].lower_is_better
+        if any(row.tied_with_next for row in self.rows):
+            captions.append(f"{TIED} Tied with the next ranked run (paired randomization test, p ≥ {ALPHA}).")
+        declared = {f"{row.system}: {_listed(row.resources)}": 0 for row in self.rows if row.resources}
+        if with_resources and declared:
+            captions.append(f"Outside resources of {'. Of '.join(declared)}.")
+        training = f"|train:{self.train_digest}" * bool(self.train_digest)
+        return [*captions, *self.notes, f"Signature: {self.signature}{training}"]
+
+    def _scores(self, scores: list[Scores], name: str, marked: bool = False) -> list[Cell]:
+        """The best among the ranked rows is bold."""
+        best = max((self.merit(s, name) for s, row in zip(scores, self.rows, strict=True) if row.rank), default=None)
+        return [
+            Cell(
+                math.nan if own.get(name, 0) is None else own.get(name),
+                bold=bool(row.rank) and own.get(name) is not None and self.merit(own, name) == best,
+                mark=TIED if marked and row.tied_with_next else "",
+            )
+            for own, row in zip(scores, self.rows, strict=True)
+        ]
+
+
+@dataclass
+class Leaderboard:
+    task: str
+    boards: list[Board]
+    notes: list[str]
+
+    def as_json(self) -> dict[str, Any]:
+        return {"task": self.task, "boards": [board.as_json() for board in self.boards], "notes": self.notes}
+
+    def tables(self, wide: bool = False) -> list[Table]:
+        return [board.table(wide) for board in self.boards]
+
+    def flat_table(self) -> Table:
+        """Every board in one table, with one value in each cell, for a spreadsheet."""
+        subsets = sorted({subset for board in self.boards if len(board.weights) > 1 for subset in board.weights})
+        label = self.boards[0].label if self.boards else "Score"
+        headings = ["Rank", "System", label, "Low", "High", "p against next", *subsets, "Note", "Resources", "Run"]
+        table = Table(self.task, [*headings, "Dataset", "Split", "Track", "Scope", "Signature", "Training data"])
+        for board in self.boards:
+            where = [board.dataset, board.split, board.track, board.scope, board.signature, board.train_digest]
+            for row in board.rows:
+                figures = [row.overall.get(board.score), *(row.interval or (None, None)), p_cell(row.p_value_next)]
+                figures += [row.subsets.get(subset, {}).get(board.score) for subset in subsets]
+                about = ["; ".join(row.remarks), "; ".join(row.resources or ()), row.entry and row.entry.run.run_id]
+                table.rows.append([row.rank, row.label or row.system, *figures, *about, *where])
+        return table
+
+
+def interval_text(interval: Interval | None) -> str | None:
+    return None if interval is None else f"[{interval[0]:z.2f}, {interval[1]:z.2f}]"
+
+
+def p_cell(p_value: float | None) -> Cell:
+    """Four decimals, or as many as it takes not to print 0."""
+    return Cell(p_value, digits=max(4, -math.floor(math.log10(p_value * 2))) if p_value else 4)
+
+
+def _listed(resources: list[str]) -> str:
+    return "; ".join(resources) or "none"

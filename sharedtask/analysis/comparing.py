@@ -1,0 +1,158 @@
+"""`compare`: whether one run really beats another, and what changed."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from sharedtask.analysis.comparisons import Change, Changes, Comparison, Contrast
+from sharedtask.analysis.entries import Catalog, Entry, Reference, choose_subsets, labels_of
+from sharedtask.analysis.gold import GoldFinder, GoldNotFound
+from sharedtask.analysis.inspecting import EXAMPLES, check_limit, mistakes_of
+from sharedtask.analysis.resampling import RESAMPLES, check_resampling
+from sharedtask.analysis.significance import Measure, adjust, paired_test
+from sharedtask.errors import InputError, SharedTaskError, unknown
+from sharedtask.record import Run
+from sharedtask.registry import registry
+from sharedtask.scoring import subset_weights
+from sharedtask.task import Task
+from sharedtask.views import Mistake
+
+Mistakes = Mapping[str, Sequence[Mistake]]
+"""By subset."""
+
+
+def compare(
+    task: str | Path | Task,
+    a: Reference,
+    b: Reference,
+    *others: Reference,
+    score: str | None = None,
+    subsets: str | Sequence[str] | None = None,
+    split: str | None = None,
+    dataset: str | None = None,
+    resamples: int = RESAMPLES,
+    seed: int = 0,
+    limit: int = EXAMPLES,
+    examples: bool | None = None,
+    **gold: Any,
+) -> Comparison:
+    """Test `b`, and any others, against the baseline `a`, on the subsets that all of them have.
+
+    The tests need no gold. Where it is found, up to `limit` examples show what each run fixed and broke; on a test
+    split only if `examples` is true. The other keywords are those of `GoldFinder`.
+    """
+    check_resampling(resamples, seed)
+    check_limit(limit)
+    chosen, finder = registry().task(task), GoldFinder(**gold)
+    catalog = Catalog(chosen, split, dataset)
+    first, *rest = entries = [catalog.find(reference) for reference in (a, b, *others)]
+    labels, score = labels_of(entries), score or chosen.rules.ranking.score
+    names = _common_subsets(chosen, entries, labels, subsets)
+    for entry, label in zip(entries, labels, strict=True):
+        if score not in (shared := set.intersection(*(set(entry.run.subsets[name]) for name in names))):
+            raise unknown("score", score, shared, f"These are the scores of {label}.")
+    measure, weights = Measure.of(chosen, first.run, score), subset_weights(chosen.rules, names)
+    result = Comparison(first.run, labels[0], score, first.run.score_info[score], [], resamples, seed)
+    for entry, label in zip(rest, labels[1:], strict=True):
+        pairs = {
+            name: (measure.counts(first.run, first.counts, name), measure.counts(entry.run, entry.counts, name))
+            for name in names
+        }
+        tests = paired_test(measure, pairs, weights, resamples=resamples, seed=seed)
+        result.contrasts.append(Contrast(entry.run, label, *tests))
+    adjust([contrast.overall for contrast in result.contrasts])
+    adjust([test for contrast in result.contrasts for test in contrast.subsets.values()])
+    result.notes += _cautions(chosen, [entry.run for entry in entries], names, chosen_by_user=bool(subsets))
+    shown = first.run.split != "test" if examples is None else examples
+    try:
+        scored = finder.task_of(chosen, first.run)
+        before, *afters = ({s: mistakes_of(scored, finder.output(chosen, e, s)) for s in names} for e in entries)
+    except SharedTaskError as error:
+        if finder.was_told:
+            raise
+        reason = str(error) if isinstance(error, GoldNotFound) else f"the predictions cannot be read: {error}"
+        result.notes.append(f"No list of what was fixed and broken: {reason}")
+        return result
+    for contrast, after in zip(result.contrasts, afters, strict=True):
+        contrast.fixed, contrast.broke = _only(before, after, limit * shown), _only(after, before, limit * shown)
+    if examples is None and not shown:
+        result.notes.append("Examples would reveal test gold: --examples shows them.")
+    return result
+
+
+def why_incomparable(a: Run, b: Run, subsets: Sequence[str]) -> str:
+    """Empty if the scores of the two runs on these subsets are comparable."""
+    if a.signature_of(subsets) == b.signature_of(subsets):
+        return ""
+    settings = {"versions of the task": (a.task_version, b.task_version), "splits": (a.split, b.split)}
+    for name in a.options | b.options:
+        settings[f"values of the option {name}"] = str(a.options.get(name)), str(b.options.get(name))
+    for what, (first, second) in settings.items():
+        if first != second:
+            return f"they have different {what}, {first} and {second}"
+    if a.sample != b.sample:
+        return "one is on the bundled sample, and the other is not"
+    for field, what in (("protocol", "protocols"), ("inputs_digest", "sentences"), ("gold_digest", "gold")):
+        values = {subset: [getattr(run.results[subset], field) for run in (a, b)] for subset in subsets}
+        if differing := [subset for subset, (first, second) in values.items() if first != second]:
+            which = values[differing[0]] if field == "protocol" else [f"dataset {run.dataset}" for run in (a, b)]
+            detail = f" ({' and '.join(which)})" * (which[0] != which[1])
+            return f"they were scored with different {what} on {', '.join(differing)}{detail}"
+    return "their signatures differ"
+
+
+def _common_subsets(
+    task: Task, entries: Sequence[Entry], labels: Sequence[str], wanted: str | Sequence[str] | None
+) -> list[str]:
+    runs = [entry.run for entry in entries]
+    if not (common := sorted(set.intersection(*(set(run.subsets) for run in runs)))):
+        has = "; ".join(f"{label} has {', '.join(run.subsets)}" for label, run in zip(labels, runs, strict=True))
+        raise InputError(f"the runs are not comparable: they have no subset in common.\n{has}.")
+    names = choose_subsets(task, wanted, common)
+    for run, label in zip(runs[1:], labels[1:], strict=True):
+        if reason := why_incomparable(runs[0], run, names):
+            agreeing = ",".join(name for name in names if not why_incomparable(runs[0], run, [name]))
+            remedy = (
+                f"Compare the rest with --subset {agreeing}."
+                if agreeing
+                else "A system's name means its latest run: choose others by id, or with --split or --dataset."
+            )
+            raise InputError(f"{labels[0]} and {label} are not comparable: {reason}.\n{remedy}")
+    return names
+
+
+def _cautions(task: Task, runs: Sequence[Run], subsets: Sequence[str], chosen_by_user: bool) -> list[str]:
+    """What does not stop a comparison, but belongs in its reading."""
+    notes = []
+    if not chosen_by_user and (rest := {s for run in runs for s in run.dataset_subsets} - set(subsets)):
+        notes.append(f"Compared on the subsets that the runs share, so not on {', '.join(sorted(rest))}.")
+    if len(tracks := dict.fromkeys(run.track for run in runs)) > 1:
+        notes.append(f"The runs are in different tracks: {' and '.join(tracks)}.")
+    used = [{run.results[subset].train_digest for run in runs} - {None} for subset in subsets]
+    if any(len(digests) > 1 for digests in used) or len({run.train_on for run in runs} - {None}) > 1:
+        notes.append("The runs were trained on different data.")
+    if task.rules.ranking.by == "subset" and len(subsets) > 1:
+        notes.append(f"{task.name} ranks each subset on its own; the average is no official score.")
+    return notes
+
+
+def _only(these: Mistakes, those: Mistakes, limit: int) -> Changes:
+    """The mistakes of one run in places where the other makes none."""
+    times: Counter[tuple[str, str, str, str]] = Counter()
+    contexts: dict[tuple[str, str, str, str], str] = {}
+    by_subset = dict.fromkeys(these, 0)
+    for subset, mistakes in these.items():
+        shared = {(mistake.row, mistake.place) for mistake in those[subset]}
+        for mistake in mistakes:
+            if (mistake.row, mistake.place) not in shared:
+                times[key := (subset, mistake.input, mistake.gold, mistake.predicted)] += 1
+                contexts.setdefault(key, mistake.context)
+                by_subset[subset] += 1
+    examples = [
+        Change(subset=key[0], input=key[1], gold=key[2], mistake=key[3], times=count, context=contexts[key])
+        for key, count in times.most_common(limit)
+    ]
+    return Changes(count=times.total(), by_subset=by_subset, examples=examples)

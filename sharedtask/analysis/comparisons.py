@@ -1,0 +1,146 @@
+"""What a comparison holds, and how it is shown."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+
+from sharedtask.analysis.boards import interval_text, p_cell
+from sharedtask.analysis.resampling import ALPHA
+from sharedtask.analysis.significance import Difference
+from sharedtask.record import Run, ScoreInfo
+from sharedtask.tables import Cell, Table
+
+SIGNIFICANT = "*"
+
+
+class Change(msgspec.Struct, kw_only=True):
+    """A mistake that only one of two runs makes, and how often."""
+
+    subset: str
+    input: str
+    gold: str
+    mistake: str
+    times: int
+    context: str
+
+
+class Changes(msgspec.Struct, kw_only=True):
+    count: int
+    by_subset: dict[str, int]
+    examples: list[Change]
+    """The most frequent ones."""
+
+
+@dataclass
+class Contrast:
+    """One run against the baseline."""
+
+    run: Run
+    label: str
+    overall: Difference
+    subsets: dict[str, Difference]
+    fixed: Changes | None = None
+    """`None` without the gold."""
+    broke: Changes | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        parts = {"overall": self.overall, "subsets": self.subsets, "fixed": self.fixed, "broke": self.broke}
+        return {"b": _identity(self.run, self.label), **msgspec.to_builtins(parts)}
+
+
+@dataclass
+class Comparison:
+    baseline: Run
+    label: str
+    score: str
+    score_info: ScoreInfo
+    contrasts: list[Contrast]
+    resamples: int
+    seed: int
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def overall(self) -> Difference:
+        """Of B against A."""
+        return self.contrasts[0].overall
+
+    @property
+    def subsets(self) -> dict[str, Difference]:
+        return self.contrasts[0].subsets
+
+    def as_json(self) -> dict[str, Any]:
+        """B against A at the top level, and any further runs against A under `others`."""
+        run, (first, *others) = self.baseline, self.contrasts
+        value = {"task": run.task, "dataset": run.dataset, "split": run.split, "score": self.score}
+        value |= {"signature": run.signature_of(self.subsets)}
+        test = {"lower_is_better": self.score_info.lower_is_better, "resamples": self.resamples, "seed": self.seed}
+        rest = {"others": [contrast.as_json() for contrast in others], "notes": self.notes}
+        return value | test | {"a": _identity(run, self.label)} | first.as_json() | rest
+
+    def tables(self) -> list[Table]:
+        return [table for c in self.contrasts for table in (self._differences(c), *self._changes(c))]
+
+    def flat_table(self) -> Table:
+        """Every difference in one table, with one value in each cell, for a spreadsheet."""
+        headings = ["A", "B", "Subset", "Score of A", "Score of B", "Difference", "Low", "High", "p", "Holm p"]
+        table = Table(self.score_info.label, headings)
+        for contrast in self.contrasts:
+            for name, test in [*contrast.subsets.items(), ("overall", contrast.overall)]:
+                figures = [test.a, test.b, test.difference, *(test.interval or (None, None))]
+                table.rows.append(
+                    [self.label, contrast.label, name, *figures, p_cell(test.p_value), p_cell(test.p_adjusted)]
+                )
+        return table
+
+    def verdict(self, contrast: Contrast) -> str:
+        test, label = contrast.overall, self.score_info.label
+        if test.difference is None or test.p_adjusted is None:
+            return f"{label} is undefined here, so the runs cannot be tested on it."
+        p = f"p = {p_cell(test.p_adjusted).text()}"
+        if not test.is_significant:
+            return f"{contrast.label} and {self.label} do not differ significantly in {label} ({p})."
+        direction = "better" if (test.difference < 0) == self.score_info.lower_is_better else "worse"
+        return f"{contrast.label} is {direction} than {self.label} by {abs(test.difference):.2f} {label} ({p})."
+
+    def _differences(self, contrast: Contrast) -> Table:
+        run, several = self.baseline, len(contrast.subsets) > 1
+        corrected = several or len(self.contrasts) > 1
+        data = "SAMPLE DATA" if run.sample else f"dataset {run.dataset}"
+        title = f"{self.score_info.label} of {contrast.label} (B) against {self.label} (A): {data}, {run.split}"
+        table = Table(title, ["Subset", "A", "B", "B - A", "95% interval", "p", *["Holm p"] * corrected])
+
+        def row(name: str, test: Difference) -> list[Any]:
+            gain = (test.difference or 0) * (-1 if self.score_info.lower_is_better else 1)
+            a, b, difference = (math.nan if value is None else value for value in (test.a, test.b, test.difference))
+            scores = [Cell(a, bold=gain < 0), Cell(b, bold=gain > 0)]
+            scores.append(Cell(difference, mark=SIGNIFICANT * test.is_significant))
+            p_values = [p_cell(test.p_value), *[p_cell(test.p_adjusted)] * corrected]
+            return [name, *scores, interval_text(test.interval), *p_values]
+
+        table.rows = [row(subset, test) for subset, test in contrast.subsets.items()]
+        table.footer = [row("average", contrast.overall)] * several
+        method = f"paired randomization test over sentences, {self.resamples:,} resamples, seed {self.seed}"
+        holm = ", after Holm's correction" * corrected
+        table.captions = [self.verdict(contrast), f"{SIGNIFICANT} p < {ALPHA}{holm} ({method})."]
+        if contrast.fixed and contrast.broke:
+            table.captions.append(f"B fixed {contrast.fixed.count:,} and broke {contrast.broke.count:,}.")
+        return table
+
+    def _changes(self, contrast: Contrast) -> list[Table]:
+        tables = []
+        for verb, side, changes in (("fixed", "A", contrast.fixed), ("broke", "B", contrast.broke)):
+            if changes and changes.examples:
+                headings = ["Subset", "Input", "Gold", f"{side} gave", "Times", "For example"]
+                rows = [list(msgspec.structs.astuple(change)) for change in changes.examples]
+                if not any(row[-1] for row in rows):
+                    headings, rows = headings[:-1], [row[:-1] for row in rows]
+                tables.append(Table(f"What {contrast.label} {verb} most often", headings, rows, key_columns=2))
+        return tables
+
+
+def _identity(run: Run, label: str) -> dict[str, Any]:
+    return {"system": run.system.name, "label": label, "run_id": run.run_id, "track": run.track}

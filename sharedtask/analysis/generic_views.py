@@ -1,0 +1,93 @@
+"""Error views that any task has, since they need only its columns and its metric's counts."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence, Sized
+from typing import Any
+
+import numpy as np
+
+from sharedtask.analysis.resampling import Counted, totals_of
+from sharedtask.analysis.significance import Measure
+from sharedtask.tables import Table
+from sharedtask.views import Mistake, Output, View, in_context, shortened
+
+LENGTH_BANDS = 4
+
+
+def mistakes(output: Output) -> Iterator[Mistake]:
+    """Token by token where gold and prediction have one label for each input token, and otherwise whole sentences."""
+    for row, (given, gold, predicted) in enumerate(zip(output.inputs, output.gold, output.predictions, strict=True)):
+        columns = given, gold, predicted
+        if all(isinstance(value, list) for value in columns) and len(given) == len(gold) == len(predicted) > 1:
+            for place in (n for n in range(len(gold)) if not _same(gold[n], predicted[n])):
+                context = in_context(list(map(str, given)), place)
+                yield Mistake(row, place, _text(given[place]), _text(gold[place]), _text(predicted[place]), context)
+        elif not _same(gold, predicted):
+            yield Mistake(row, None, _text(given), _text(gold), _text(predicted))
+
+
+def views(
+    outputs: Sequence[Output],
+    found: Sequence[Mistake],
+    counts: Mapping[str, Counted],
+    measure: Measure,
+    label: str,
+    limit: int,
+) -> list[View]:
+    confusions = Counter((mistake.gold, mistake.predicted) for mistake in found)
+    examples = {(mistake.gold, mistake.predicted): mistake for mistake in reversed(found)}
+    confused = Table("The most frequent confusions", ["Gold", "Predicted", "Times", "For example"], key_columns=0)
+    for pair, times in confusions.most_common(limit):
+        confused.rows.append([*pair, times, examples[pair].context or examples[pair].input])
+    return [
+        View("length", _by_length(outputs, counts, measure, label), reveals_gold=False),
+        View("confusions", confused),
+        View("worst", _worst(outputs, counts, measure, label, limit)),
+    ]
+
+
+def _by_length(outputs: Sequence[Output], counts: Mapping[str, Counted], measure: Measure, label: str) -> Table:
+    table = Table(f"{label} by the length of the input", ["Subset", "Length", "Sentences", label], key_columns=2)
+    for output in outputs:
+        lengths = np.array([_length(given) for given in output.inputs])
+        edges = np.unique(np.quantile(lengths, np.arange(1, LENGTH_BANDS) / LENGTH_BANDS, method="lower"))
+        bands = np.searchsorted(edges, lengths)
+        for inside in (bands == band for band in np.unique(bands)):
+            score = measure(totals_of({name: values[inside] for name, values in counts[output.subset].items()}))
+            span = "-".join(map(str, dict.fromkeys([lengths[inside].min(), lengths[inside].max()])))
+            table.rows.append([output.subset, span, int(inside.sum()), score.item()])
+    return table
+
+
+def _worst(outputs: Sequence[Output], counts: Mapping[str, Counted], measure: Measure, label: str, limit: int) -> Table:
+    costs = []
+    sign = -1 if measure.score in measure.metric.lower_is_better else 1
+    for output in outputs:
+        own = counts[output.subset]
+        totals = totals_of(own)
+        gain = sign * (measure({name: totals[name] - values for name, values in own.items()}) - measure(totals))
+        costs += [(float(gain[row]), output, int(row)) for row in np.argsort(-gain, kind="stable")[:limit]]
+    table = Table("The worst sentences", ["Subset", "Sentence", "Cost", "Input", "Gold", "Predicted"], key_columns=2)
+    for cost, output, row in sorted((cost for cost in costs if cost[0] > 1e-9), key=lambda cost: -cost[0])[:limit]:
+        texts = [_text(column[row]) for column in (output.inputs, output.gold, output.predictions)]
+        table.rows.append([output.subset, row + 1, cost, *texts])
+    table.captions = [f"Cost: how much better the subset's {label} is without the sentence."]
+    return table
+
+
+def _same(gold: Any, predicted: Any) -> bool:
+    return np.array_equal(gold, predicted) if isinstance(gold, np.ndarray) else bool(gold == predicted)
+
+
+def _length(given: Any) -> int:
+    if isinstance(given, tuple):
+        return sum(map(_length, given))
+    return len(given.split()) if isinstance(given, str) else len(given) if isinstance(given, Sized) else 1
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return shortened((" " if isinstance(value, list) else " | ").join(map(_text, value)))
+    return shortened(str(value))

@@ -1,0 +1,106 @@
+"""Finding the gold of a run on this machine, by its digest, and reading the run's predictions beside it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, field
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from sharedtask.analysis.entries import Entry
+from sharedtask.data.store import Data, datasets, open_data
+from sharedtask.errors import InputError, SharedTaskError, UsageError
+from sharedtask.evaluating import Paths, loose_data
+from sharedtask.protocol import Evaluation, Protocol
+from sharedtask.record import Run
+from sharedtask.registry import registry
+from sharedtask.task import Task
+from sharedtask.text import TextFile
+from sharedtask.views import Fold, Output
+
+
+class GoldNotFound(InputError):
+    """No data at hand has the digests of the run's."""
+
+
+@dataclass(kw_only=True)
+class GoldFinder:
+    """Looks in `data` or `gold` if one is given, and otherwise where the run found it and in the installed datasets."""
+
+    data: str | Path | None = None
+    gold: str | Path | None = None
+    inputs: Paths = ()
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """The task's options that say how those files are read."""
+    encoding: str = "utf-8"
+    _opened: dict[tuple[object, ...], Data] = field(default_factory=dict, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.data and self.gold:
+            raise UsageError("give --data or --gold, not both.")
+
+    @property
+    def was_told(self) -> bool:
+        return bool(self.data or self.gold)
+
+    def task_of(self, task: Task, run: Run) -> Task:
+        """The task with the options that the run was scored under."""
+        return registry().task(task, {**self.options, **run.options})
+
+    def output(self, task: Task, entry: Entry, subset: str) -> Output:
+        run, task = entry.run, self.task_of(task, entry.run)
+        protocol, evaluation = self._evaluation(task, run, subset)
+        examples = evaluation.examples
+        with entry.predictions(task, subset) as path:
+            predictions = task.for_own_files().read_predictions(TextFile(path), examples)
+        folds = cache(partial(_folds, run, protocol, evaluation))
+        return Output(subset, examples.inputs, examples.gold, predictions, folds)
+
+    def _evaluation(self, task: Task, run: Run, subset: str) -> tuple[Protocol, Evaluation]:
+        wanted, tried = run.results[subset], []
+        no_dev = "holdout" if wanted.protocol == "holdout" else "cv"
+        for data in self._candidates(task, run, subset):
+            if subset in data.parts:
+                tried.append(str(data.folder))
+                with suppress(SharedTaskError) if not self.was_told else nullcontext():
+                    protocol = Protocol(data, run.split, no_dev, run.train_on or "train")
+                    found = (evaluation := protocol.evaluations([subset])[0][0]).result(task)
+                    if (found.inputs_digest, found.gold_digest) == (wanted.inputs_digest, wanted.gold_digest):
+                        return protocol, evaluation
+        others = f" What {' and '.join(dict.fromkeys(tried))} holds differs from it." if tried else ""
+        raise GoldNotFound(
+            f"found no copy of the gold that {run.system.name} was scored on ({run.dataset}, {subset}, {run.split})."
+            f"{others}\nGive its place with --data DIR or --gold FILE, and any --input or --option that it needs."
+        )
+
+    def _candidates(self, task: Task, run: Run, subset: str) -> Iterator[Data]:
+        if given := self.data or self.gold:
+            yield self._open(task, run, subset, Path(given), is_folder=bool(self.data) or Path(given).is_dir())
+            return
+        with suppress(SharedTaskError, OSError):
+            if run.data_dir and ((place := Path(run.data_dir)).is_dir() or place.is_file()):
+                yield self._open(task, run, subset, place, is_folder=place.is_dir())
+        for name, data in sorted(datasets(task).items(), key=lambda item: item[0] != run.dataset):
+            yield self._opened.setdefault((name, repr(task.options)), data)
+
+    def _open(self, task: Task, run: Run, subset: str, place: Path, is_folder: bool) -> Data:
+        key = (place, repr(task.options), is_folder or (subset, run.split))
+        if key not in self._opened:
+            self._opened[key] = (
+                open_data(task, folder=place, encoding=self.encoding)
+                if is_folder
+                else loose_data(task, place, self.inputs, subset, run.split, self.encoding)
+            )
+        return self._opened[key]
+
+
+def _folds(run: Run, protocol: Protocol, evaluation: Evaluation) -> Sequence[Fold]:
+    subset, inputs = evaluation.subset, evaluation.examples.inputs
+    digest = run.results[subset].train_digest
+    if digest is None or digest != protocol.train_digest(subset):
+        return []
+    if len(evaluation.folds) > 1:
+        return [Fold(rows, protocol.training(subset, inputs, rows)) for rows in evaluation.folds]
+    return [Fold(range(len(inputs)), protocol.training(subset, inputs, evaluation.held_out(0)))]

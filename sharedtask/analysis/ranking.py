@@ -1,0 +1,255 @@
+"""`leaderboard`: sorting logged runs onto boards, and ranking them by the task's rule."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+from sharedtask.analysis import published as publications
+from sharedtask.analysis.boards import Board, Leaderboard, Row
+from sharedtask.analysis.entries import Catalog, Entry, choose_subsets, labels_of
+from sharedtask.analysis.significance import Difference, Measure, paired_test, run_intervals
+from sharedtask.columns import digest_of
+from sharedtask.data.store import split_names
+from sharedtask.errors import SharedTaskError, UsageError, unknown
+from sharedtask.record import Run
+from sharedtask.registry import registry
+from sharedtask.scoring import average, subset_weights
+from sharedtask.task import Task
+
+TESTED_ROWS = 20
+AVERAGE = "average"
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The subsets whose average a board ranks. With none, it is the task's average over a run's dataset."""
+
+    name: str = ""
+    subsets: tuple[str, ...] = ()
+    is_official: bool = True
+
+
+def leaderboard(
+    task: str | Path | Task,
+    *,
+    all_runs: bool = False,
+    rank_by: str | Sequence[str] | None = None,
+    subsets: str | Sequence[str] | None = None,
+    split: str | None = None,
+    dataset: str | None = None,
+    track: str | None = None,
+    published: bool = False,
+    tested: int = TESTED_ROWS,
+) -> Leaderboard:
+    """Rank the runs in MLflow, on one board per signature and track.
+
+    `rank_by` names a score, or subsets and groups to average over, or both. Neighbours among the first `tested` runs
+    of a board are tested for a tie.
+    """
+    chosen = registry().task(task)
+    if track and track not in chosen.rules.tracks:
+        raise unknown("track", track, chosen.rules.tracks)
+    entries = [entry for entry in Catalog(chosen, split, dataset).entries if track in (None, entry.run.track)]
+    usable = [entry for entry in entries if entry.run.subsets and not entry.run.failed]
+    results = publications.read_results(chosen) if published else []
+    results = [r for r in results if split in (None, r.split) and dataset in (None, r.dataset)]
+    available = {subset for entry in usable for subset in entry.run.subsets} | {s for r in results for s in r.subsets}
+    score, scopes = _criterion(chosen, split_names(rank_by), subsets, usable, sorted(available))
+    notes = _left_out(entries, usable, score)
+    usable = [entry for entry in usable if score in entry.run.score_info]
+    boards = [(board, scope) for scope in scopes for board in _gather(chosen, usable, score, scope)]
+    if published:
+        if not boards:
+            alone = ((scope, publications.boards_of(chosen, results, score, scope.subsets)) for scope in scopes)
+            boards = [(board, scope) for scope, found in alone for board in found if track in (None, board.track)]
+        for board, _ in boards:
+            publications.add_rows(chosen, results, board)
+        if not any(row.published for board, _ in boards for row in board.rows):
+            notes.append(publications.why_absent(chosen))
+    for board, scope in boards:
+        board.scope = scope.name
+        _rank(board, all_runs)
+        if scope.is_official and score == chosen.rules.ranking.score:
+            _name_winner(chosen, board, scope)
+        _add_statistics(chosen, board, scope, tested)
+    if not boards:
+        notes.append(f"No logged run to rank. Make one with `sharedtask run --task {chosen.name} --system NAME`.")
+    tracks = list(chosen.rules.tracks)
+
+    def place(board: Board) -> tuple[object, ...]:
+        order = tracks.index(board.track) if board.track in tracks else len(tracks)
+        return board.sample, board.split != "test", board.dataset, board.scope, order, -len(board.weights)
+
+    return Leaderboard(chosen.name, sorted((board for board, _ in boards), key=place), notes)
+
+
+def difference_between(task: Task, board: Board, a: Entry, b: Entry) -> Difference:
+    """The paired test of two of a board's ranked runs. It gives the p-value that `compare` does."""
+    measure = Measure.of(task, a.run, board.score)
+    pairs = {s: (measure.counts(a.run, a.counts, s), measure.counts(b.run, b.counts, s)) for s in board.weights}
+    return paired_test(measure, pairs, board.weights, intervals=False)[0]
+
+
+def _criterion(
+    task: Task, rank_by: list[str], subsets: str | Sequence[str] | None, entries: list[Entry], available: list[str]
+) -> tuple[str, list[Scope]]:
+    rules = task.rules
+    scores = {rules.ranking.score, *(name for entry in entries for name in entry.run.score_info)}
+    places = {*available, *rules.subsets, *rules.groups}
+    if not available:
+        return rules.ranking.score, []
+    if strays := [name for name in rank_by if name not in scores | places | {AVERAGE}]:
+        raise unknown("score, group or subset", strays[0], scores | places | {AVERAGE})
+    score, *others = [name for name in rank_by if name in scores] or [rules.ranking.score]
+    if others:
+        raise UsageError(f"--rank-by names the scores {score} and {others[0]}.\nKeep one.")
+    names = [name for name in rank_by if name in places - scores]
+    known = sorted({*available, *rules.subsets, *(s for members in rules.groups.values() for s in members)})
+    if rules.ranking.by == "subset" and not names and AVERAGE not in rank_by:
+        return score, [Scope(subset, (subset,)) for subset in choose_subsets(task, subsets, known)]
+    if names := [*names, *split_names(subsets)]:
+        is_group = len(names) == 1 and names[0] in rules.groups
+        return score, [Scope(",".join(names), tuple(choose_subsets(task, names, known)), is_group)]
+    return score, [Scope(is_official=rules.ranking.by == AVERAGE)]
+
+
+def _left_out(entries: list[Entry], usable: list[Entry], score: str) -> list[str]:
+    reasons = {
+        "failed": sum(bool(entry.run.failed) for entry in entries),
+        "had no gold to be scored on": sum(not entry.run.failed and not entry.run.subsets for entry in entries),
+        f"had no score {score}": sum(score not in entry.run.score_info for entry in usable),
+    }
+    return [f"Left out: {count} run{'s' * (count > 1)} that {reason}." for reason, count in reasons.items() if count]
+
+
+def _gather(task: Task, entries: list[Entry], score: str, scope: Scope) -> list[Board]:
+    """A board for each kind of whole run. A partial run joins the boards that agree with it on the subsets it has."""
+    boards: dict[tuple[object, ...], tuple[Board, Run]] = {}
+    homes: dict[tuple[object, ...], list[Board]] = {}
+    for row in sorted(_rows(entries, score, scope), key=lambda row: (bool(row.unranked), -len(row.subsets))):
+        assert row.entry
+        run, covered = row.entry.run, list(row.subsets)
+        key = _key(task, run, covered)
+        if row.unranked and key not in homes:
+            wider = (pair for pair in boards.values() if pair[0].weights.keys() >= set(covered))
+            homes[key] = [board for board, first in wider if _key(task, first, covered) == key]
+        if not (row.unranked and homes[key]) and key not in boards:
+            boards[key] = _new_board(task, run, score, scope, row), run
+        for board in (row.unranked and homes[key]) or [boards[key][0]]:
+            board.rows.append(Row(**vars(row)))
+    return [board for board, _ in boards.values()]
+
+
+def _rows(entries: list[Entry], score: str, scope: Scope) -> Iterator[Row]:
+    for entry in entries:
+        run, scores = entry.run, entry.run.subsets
+        needed = scope.subsets or sorted({*run.dataset_subsets, *scores})
+        if not (own := {subset: scores[subset] for subset in needed if subset in scores}):
+            continue
+        if len(own) == 1:
+            overall = next(iter(own.values()))
+        else:
+            overall = average(own, dict.fromkeys(own, 1 / len(own))) if scope.subsets else run.overall
+        lacking = [subset for subset in needed if subset not in own]
+        why = f"only {', '.join(own)}" if len(own) < len(lacking) else f"lacks {', '.join(lacking)}"
+        yield Row(system=run.system.name, overall=overall, subsets=own, entry=entry, unranked=why if lacking else "")
+
+
+def _key(task: Task, run: Run, subsets: list[str]) -> tuple[object, ...]:
+    return run.signature_of(subsets), run.track, run.sample, _train_digest(task, run, subsets)
+
+
+def _train_digest(task: Task, run: Run, subsets: list[str]) -> str | None:
+    track = task.rules.tracks.get(run.track)
+    if track is None or track.outside_resources:
+        return None
+    digests = [run.results[subset].train_digest for subset in subsets]
+    return digest_of(json.dumps(digests))[:12] if any(digests) else "unknown"
+
+
+def _new_board(task: Task, run: Run, score: str, scope: Scope, first: Row) -> Board:
+    subsets = list(first.subsets)
+    board = Board(
+        task=task.name,
+        signature=run.signature_of(subsets),
+        track=run.track,
+        dataset=run.dataset,
+        split=run.split,
+        score=score,
+        score_info=run.score_info,
+        weights=dict.fromkeys(subsets, 1 / len(subsets)) if scope.subsets else subset_weights(task.rules, subsets),
+        sample=run.sample,
+        train_digest=_train_digest(task, run, subsets),
+        whole=not first.unranked,
+    )
+    if run.sample:
+        board.notes.append("This is the small bundled sample: its scores say nothing about the real data.")
+    if not board.whole:
+        board.notes.append("No run here has every subset, so none has a rank. Choose subsets to rank with --rank-by.")
+    return board
+
+
+def _rank(board: Board, all_runs: bool) -> None:
+    for row in board.rows:
+        if not row.unranked and row.overall.get(board.score) is None:
+            row.unranked = f"no {board.label}"
+
+    def place(row: Row) -> tuple[bool, int, list[str], float]:
+        return bool(row.unranked), -len(row.subsets), list(row.subsets), -board.merit(row.overall)
+
+    everyone = [row.entry for row in board.rows if row.entry]
+    best: dict[object, Row] = {}
+    for row in sorted(board.rows, key=place):  # of equal runs, the earlier comes first
+        best.setdefault(row if all_runs or row.published else row.system, row)
+    board.rows = list(best.values())
+    logged = {row.entry: row for row in board.rows if row.entry}
+    for row, label in zip(logged.values(), labels_of(list(logged), everyone), strict=True):
+        row.label = label
+    ranks: dict[float, int] = {}
+    for position, row in enumerate(board.rows, 1):
+        row.label = row.label or row.system
+        row.rank = None if row.unranked else ranks.setdefault(board.merit(row.overall), position)
+
+
+def _name_winner(task: Task, board: Board, scope: Scope) -> None:
+    rules, ranked = task.rules, [(row, row.entry.run) for row in board.rows if row.rank and row.entry]
+    if not ranked or board.sample:
+        return
+    if not scope.subsets and rules.subsets and board.weights.keys() != set(rules.subsets):
+        board.notes.append(f"Not the official average, which covers exactly {', '.join(rules.subsets)}.")
+        return
+    needs_source = rules.ranking.winner == "open-source"
+    eligible = [row for row, run in ranked if run.system.is_open_source or not needs_source]
+    for row in eligible:
+        row.winner = row.rank == eligible[0].rank
+    if needs_source:
+        rule = "the best logged system that declares an open licence and a source address"
+        board.notes.append(f"The winner is {rule}." if eligible else f"No winner yet: it is {rule}.")
+
+
+def _add_statistics(task: Task, board: Board, scope: Scope, tested: int) -> None:
+    """Intervals were logged with each run. Those of other averages, and the tests, need the runs' counts."""
+    ranked = [(row, row.entry) for row in board.rows if row.rank and row.entry]
+    for row in board.rows:
+        if row.entry and len(row.subsets) == 1:
+            row.interval = row.entry.intervals.subsets.get(next(iter(row.subsets)), {}).get(board.score)
+        elif row.entry and not scope.subsets:
+            row.interval = row.entry.intervals.overall.get(board.score)
+    problems = {}
+    first = ranked[: max(tested, 0)]
+    for (row, entry), below in pairwise([*first, None]):  # type: ignore[misc]
+        try:
+            if below:
+                row.p_value_next = difference_between(task, board, below[1], entry).p_value
+            if row.interval is None:
+                row.interval = run_intervals(task, entry.run, entry.counts, board.weights).overall.get(board.score)
+        except SharedTaskError as error:
+            problems[row.label] = " ".join(str(error).split("\n"))
+    if problems:
+        board.notes.append(f"Not tested for a tie: {', '.join(problems)}, since {next(iter(problems.values()))}")
+    if len(ranked) > max(tested, 1):
+        board.notes.append(f"Only the first {len(first)} runs are tested for ties; --tested changes that.")
