@@ -1,0 +1,117 @@
+"""The whole normalizer: it chooses each token's words, then their capitals."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from sharedtask import Context
+
+from .arrays import Array
+from .capitals import CapitalOptions, Draft
+from .chooser import Advice, Chooser, Doubts, Options, choose
+from .lexicon import Lexicon, spelling_sample
+from .spelling import learn_spelling
+from .tokens import Tokens
+from .words import WordOptions
+
+FOLDS = 6
+"""A training token is described by what the other folds teach, so that it looks as new text will."""
+Text = Sequence[Sequence[str]]
+
+
+class Adviser:
+    """A further source of features for the options that are in doubt. This one has none."""
+
+    def on_words(self, tokens: Tokens, doubts: Doubts) -> Array:
+        return np.zeros((len(doubts.rows), 0))
+
+    def on_capitals(self, draft: Draft, doubts: Doubts) -> Array:
+        return np.zeros((len(doubts.rows), 0))
+
+
+@dataclass
+class Capitals:
+    options: CapitalOptions
+    chooser: Chooser
+
+
+@dataclass
+class Model:
+    lexicon: Lexicon
+    spelling: Array
+    words: WordOptions
+    chooser: Chooser
+    capitals: Capitals | None
+    """None where training never changes them."""
+
+    def normalize(self, text: Text, adviser: Adviser, min_confidence: float) -> tuple[list[str], Array]:
+        """Each token's normalization, and the probability that it is right."""
+        tokens = Tokens.of(text, self.lexicon)
+        if not tokens.raw:
+            return [], np.zeros(0)
+        options = self.words.options(tokens, self.lexicon, self.spelling)
+        probabilities = self.chooser.probabilities(options, partial(adviser.on_words, tokens))
+        words, confidence = choose(tokens.lowered, options, probabilities, min_confidence)
+        draft = Draft.of(tokens, words, self.lexicon)
+        written = draft.written
+        if self.capitals:
+            options = self.capitals.options.options(draft, tokens, self.lexicon)
+            probabilities = self.capitals.chooser.probabilities(options, partial(adviser.on_capitals, draft))
+            written, sureness = choose(written, options, probabilities, min_confidence)
+            np.multiply.at(confidence, draft.tokens, sureness)
+        pieces: list[list[str]] = [[] for _ in words]
+        for token, word in zip(draft.tokens.tolist(), written, strict=True):
+            pieces[token].append(word)
+        return [" ".join(piece) for piece in pieces], confidence
+
+
+def train(text: Text, gold: Text, word_lists: bool, adviser: Adviser, context: Context) -> Model:
+    lexicon, seed = Lexicon.of(context.languages, word_lists), context.seed % 2**31
+    tokens, norms = Tokens.of(text, lexicon), Tokens.of(gold, lexicon)
+    cuts = np.linspace(0, len(text), FOLDS + 1).astype(np.int64)
+    parts = [(tokens.part(*cut), norms.part(*cut).lowered) for cut in pairwise(cuts)]
+    sample = spelling_sample(context.languages) if word_lists else []
+
+    def spelling_of(parts: list[tuple[Tokens, list[str]]]) -> Array:
+        return learn_spelling(sample or list(dict.fromkeys(word for _, words in parts for word in words)))
+
+    def chooser(described: list[Options], starts: Array, gold: list[str], advice: Advice) -> Chooser:
+        options = Options.concat([
+            part._replace(places=part.places + start, sentences=part.sentences + fold * len(text))
+            for fold, (part, start) in enumerate(zip(described, starts, strict=False))
+        ])  # fmt: skip
+        folds = np.repeat(np.arange(FOLDS), [len(part.places) for part in described])
+        return Chooser.learn(options, _right(options, gold), folds, advice, seed, context.threads)
+
+    spelling, described = spelling_of(parts), []
+    for fold, (part, _) in enumerate(parts):
+        context.progress(fold, FOLDS + 2, "finding candidates")
+        rest = parts[:fold] + parts[fold + 1 :]
+        learned = WordOptions.learn(rest, lexicon, seed)
+        described.append(learned.options(part, lexicon, spelling if sample else spelling_of(rest)))
+    context.progress(FOLDS, FOLDS + 2, "learning to choose words")
+    words = chooser(described, tokens.offsets[cuts], norms.lowered, partial(adviser.on_words, tokens))
+
+    context.progress(FOLDS + 1, FOLDS + 2, "learning to choose capitals")
+    draft, capitals = Draft.of(tokens, norms.lowered, lexicon), None
+    written = [word for norm in norms.raw if norm for word in norm.split(" ")]
+    if written != draft.written:
+        starts = np.searchsorted(draft.sentences, cuts)
+        drafts = [(draft.part(start, end), written[start:end]) for start, end in pairwise(starts)]
+        described = [
+            CapitalOptions.learn(drafts[:fold] + drafts[fold + 1 :]).options(part, tokens, lexicon)
+            for fold, (part, _) in enumerate(drafts)
+        ]
+        advice = partial(adviser.on_capitals, draft)
+        capitals = Capitals(CapitalOptions.learn(drafts), chooser(described, starts, written, advice))
+    return Model(lexicon, spelling, WordOptions.learn(parts, lexicon, seed), words, capitals)
+
+
+def _right(options: Options, gold: list[str]) -> Array:
+    """Which options have the gold text, and merge just the tokens that it does."""
+    heads = np.flatnonzero([*map(bool, gold), True])
+    spans = heads[np.searchsorted(heads, options.places, "right")] - options.places
+    return np.asarray((options.texts == np.array(gold, object)[options.places]) & (options.spans == spans))

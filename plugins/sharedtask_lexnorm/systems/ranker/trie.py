@@ -1,0 +1,124 @@
+"""A word list as a prefix tree in flat arrays."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .arrays import Array, Packed, compiled, inlined, pack
+
+ZIPF_STEPS = 25
+"""Frequencies are Zipf values (log10 of uses per billion words), stored in bytes at this many steps each."""
+
+LOWER, CAPITALIZED, UPPER = 1, 2, 4
+"""The ways in which a dictionary writes a word."""
+
+
+class Trie(NamedTuple):
+    """Nodes in breadth-first order; the children of node n are `children[n]` up to `children[n + 1]`."""
+
+    letters: Array
+    children: Array
+    zipf: Array
+    """0 where no word ends."""
+    best: Array
+    """The highest `zipf` at or below the node."""
+    forms: Array
+
+
+def build_trie(words: list[str], zipf: Array, forms: Array) -> Trie:
+    """A word may be listed twice: it gets its highest frequency and all of its forms."""
+    order = np.array(sorted(range(len(words)), key=words.__getitem__), np.int64)
+    steps = np.clip(zipf * ZIPF_STEPS, 1, 255).astype(np.uint8)
+    return Trie(*_build(pack(words), order, steps, forms.astype(np.uint8)))
+
+
+@compiled
+def _build(words: Packed, order: Array, steps: Array, cases: Array) -> tuple[Array, Array, Array, Array, Array]:
+    shared = np.zeros(len(order), np.int32)
+    levels = np.zeros(len(words.codes) + 3, np.int32)
+    deepest = before = before_end = 0
+    for rank in range(len(order)):
+        start, end = words.offsets[order[rank]], words.offsets[order[rank] + 1]
+        same = 0
+        while same < min(end - start, before_end - before) and words.codes[start + same] == words.codes[before + same]:
+            same += 1
+        shared[rank], before, before_end, deepest = same, start, end, max(deepest, end - start)
+        for depth in range(same, end - start):
+            levels[depth + 1] += 1
+    levels[0] = 1
+    for depth in range(deepest + 1):
+        levels[depth + 1] += levels[depth]
+    size = levels[deepest]
+    letters, children = np.zeros(size, np.int32), np.zeros(size + 1, np.int32)
+    zipf, best, forms = np.zeros(size, np.uint8), np.zeros(size, np.uint8), np.zeros(size, np.uint8)
+    children[0], children[size] = 1, size
+    # From here on, levels[d] is the next free node of depth d + 1.
+    for rank in range(len(order)):
+        word, node = order[rank], 0
+        for depth in range(words.offsets[word + 1] - words.offsets[word]):
+            if depth >= shared[rank]:
+                letters[levels[depth]] = words.codes[words.offsets[word] + depth]
+                children[levels[depth]] = levels[depth + 1]
+                levels[depth] += 1
+            node = levels[depth] - 1
+            best[node] = max(best[node], steps[word])
+        if node:
+            zipf[node] = max(zipf[node], steps[word])
+            forms[node] |= cases[word]
+    return letters, children, zipf, best, forms
+
+
+@inlined
+def child(letters: Array, children: Array, node: int, code: int) -> int:
+    """The node one character on, or -1."""
+    low, count = children[node], children[node + 1] - children[node]
+    if not count:
+        return -1
+    # A binary search with no branch to mispredict.
+    while count > 1:
+        half = count >> 1
+        low += half * (letters[np.uint64(low + half)] <= code)
+        count -= half
+    return int(low) if letters[np.uint64(low)] == code else -1
+
+
+ZIPF, RARITY, IN_LOWER, IN_CAPITALIZED, IN_UPPER, UNKNOWN_TAIL, AFTER_STEM, STEM_ZIPF = range(8)
+
+
+@compiled
+def look_up(trie: Trie, texts: Packed) -> Array:
+    """A row per text, with the columns named above.
+
+    A text that is not listed whole is cut at what is no letter, and its least known word speaks for it.
+    """
+    facts = np.zeros((len(texts.offsets) - 1, 8), np.float32)
+    for text in range(len(facts)):
+        start, end = texts.offsets[text], texts.offsets[text + 1]
+        lowest, stop, whole = 256, end, True
+        while start < end:
+            node, at, stem, stem_zipf = 0, start, start, 0
+            while at < stop:
+                node = child(trie.letters, trie.children, node, texts.codes[at])
+                if node < 0:
+                    break
+                at += 1
+                if at < stop and trie.zipf[node]:
+                    stem = at
+                if at <= max(stop - 2, start + 3):
+                    stem_zipf = trie.best[node]
+            zipf = trie.zipf[node] if node > 0 else 0
+            if stop > start and (zipf or not whole):
+                facts[text, RARITY] += 8 - zipf / ZIPF_STEPS
+                if zipf < lowest:
+                    lowest, forms = zipf, trie.forms[node] if node > 0 else 0
+                    facts[text, ZIPF] = zipf / ZIPF_STEPS
+                    for bit in range(3):
+                        facts[text, IN_LOWER + bit] = (forms >> bit) & 1
+                    facts[text, UNKNOWN_TAIL], facts[text, AFTER_STEM] = stop - at, stop - stem
+                    facts[text, STEM_ZIPF] = stem_zipf / ZIPF_STEPS
+            if zipf or not whole:
+                start = stop + 1
+            whole, stop = False, start
+            while stop < end and texts.bases[stop]:
+                stop += 1
+    return facts
