@@ -45,6 +45,7 @@ class Aligner:
     threshold: float
     threads: int = 1
     progress: Progress = _quiet
+    encoded: Sequence[tuple[ParallelText, list[Chunk]]] = ()  # the training texts, which are often asked about
 
     @classmethod
     def fit(
@@ -71,7 +72,8 @@ class Aligner:
     ) -> Self:
         source = Vocabulary.of([text.source for text in texts], settings.views)
         target = Vocabulary.of([text.target for text in texts], settings.views)
-        chunks = [chunk for text in texts for chunk in chunks_of(text, source, target)]
+        encoded = [(text, chunks_of(text, source, target)) for text in texts]
+        chunks = [chunk for _, some in encoded for chunk in some]
         parameters = Trainer(chunks, (source.size, target.size), settings, seed).run(threads, progress)
         roles = np.zeros(source.size, np.int8), np.zeros(target.size, np.int8)
         if settings.function_words and have_like_words(parameters.lexicon):
@@ -79,7 +81,7 @@ class Aligner:
                 roles_of([text.source for text in texts], source, parameters.lexicon.source),
                 roles_of([text.target for text in texts], target, parameters.lexicon.target),
             )
-        return cls(source, target, parameters, roles, settings.threshold, threads, progress)
+        return cls(source, target, parameters, roles, settings.threshold, threads, progress, encoded)
 
     def posteriors(self, text: ParallelText) -> Iterator[tuple[Floats, Floats]]:
         """For each pair in order, the forward and the reverse link posteriors, both len(source) x len(target).
@@ -128,7 +130,8 @@ class Aligner:
     def _map(
         self, text: ParallelText, use: Callable[[Chunk, Floats, Floats], Result]
     ) -> Iterator[tuple[Chunk, Result]]:
-        chunks, scratch = chunks_of(text, self.source, self.target), self._scratch
+        known = next((chunks for trained_on, chunks in self.encoded if trained_on is text), None)
+        chunks, scratch = known or chunks_of(text, self.source, self.target), self._scratch
         with ThreadPoolExecutor(self.threads) as pool:
             results = in_order(
                 pool, self.threads, lambda chunk: use(chunk, *scratch.posteriors(chunk, self.parameters)), chunks

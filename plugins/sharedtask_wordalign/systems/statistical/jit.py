@@ -5,6 +5,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -34,8 +35,9 @@ def _cache_folder() -> Path | None:
     digest = hashlib.sha256(f"{package} {sys.version} {numba.__version__} {binding.get_host_cpu_name()}".encode())
     for source in sorted(package.glob("*.py")):
         digest.update(source.read_bytes() + str(source.stat().st_mtime).encode())
-    places = os.environ.get("NUMBA_CACHE_DIR"), package / "__pycache__", platformdirs.user_cache_dir("sharedtask")
-    for place in filter(None, (*places, os.environ.get("SHAREDTASK_HOME"))):
+    places = [os.environ.get("NUMBA_CACHE_DIR"), str(package / "__pycache__")]
+    places += [platformdirs.user_cache_dir("sharedtask"), os.environ.get("SHAREDTASK_HOME")]
+    for place in filter(None, places):
         folder = Path(place, f"aligner-{digest.hexdigest()[:16]}").absolute()
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -56,9 +58,13 @@ def kernel(function: F) -> F:
     config: Any = numba.config
     usual, config.CACHE_DIR = config.CACHE_DIR, str(CACHE_FOLDER)
     try:
-        return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
+        dispatcher: Any = numba.njit(cache=True, **_OPTIONS)(function)
     finally:
         config.CACHE_DIR = usual
+    # Before reading its cache Numba imports its whole compiler, and SciPy: half a second that kernels do not need.
+    with suppress(AttributeError):
+        dispatcher._cache.load_overload = dispatcher._cache._load_overload
+    return cast(F, dispatcher)
 
 
 def subkernel(function: F) -> F:

@@ -19,6 +19,9 @@ class Smoothing(NamedTuple):
     floor: float = 0.1  # the score of any pair at all
 
 
+_HARDLY = Smoothing(prior=0.1, trust=0.1, passed_on=0.0, unlinked=0.0, chance=1.0, spelling=0.0, floor=0.01)
+
+
 class Settings(NamedTuple):
     views: tuple[int, ...] = (0, 5, 4, 3)  # prefix lengths, finest first; 0 is the whole word
     smoothing: Smoothing = Smoothing()
@@ -26,6 +29,7 @@ class Settings(NamedTuple):
     positional_rounds: int = 3
     jumps: bool = True  # go on to the HMM
     jump_floor: float = 1.2  # the weight of a fixed, broad distribution of jumps, beside the learned one
+    leave_own_out: bool = True  # align a word without the counts that its own earlier links gave
     negligible: float = 0.0  # pairs linked less often than this times chance are not looked up
     function_words: bool = True
     threshold: float = 0.6
@@ -38,9 +42,9 @@ class Settings(NamedTuple):
 def settings_for(model: str, cells: int) -> Settings:
     """`cells` is the corpus's sum of sentence-length products."""
     if model != "hmm":
-        plain = Settings(views=(0,), smoothing=Smoothing(spelling=0.0), jumps=False, function_words=False)
-        tension, threshold = {"ibm1": (0.0, 0.2), "ibm2": (4.0, 0.3)}[model]
-        return plain._replace(tension=tension, positional_rounds=2, threshold=threshold)
+        plain = Settings(views=(0,), smoothing=_HARDLY, jumps=False, leave_own_out=False, function_words=False)
+        tension, threshold = {"ibm1": (0.0, 0.35), "ibm2": (4.0, 0.4)}[model]
+        return plain._replace(tension=tension, threshold=threshold)
     if cells < _LARGE:
         return Settings()
     # Ample counts need less smoothing and fewer views, and leave few links to guess.

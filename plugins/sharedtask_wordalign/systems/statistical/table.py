@@ -32,7 +32,9 @@ class SoftLinks(NamedTuple):
 
     @classmethod
     def empty(cls, size: int = 0) -> "SoftLinks":
-        return cls(*(np.zeros(size, kind) for kind in (np.int64, np.uint16, np.uint16, np.float32)))
+        return cls(
+            np.zeros(size, np.int64), np.zeros(size, np.uint16), np.zeros(size, np.uint16), np.zeros(size, np.float32)
+        )
 
 
 class Totals(NamedTuple):
@@ -47,8 +49,8 @@ def class_hash(word_class: int, salt: np.uint64) -> int:
     """The hash of a pair is the sum of its two classes' hashes."""
     mixed: int = u64(word_class + 1) * salt
     mixed = (mixed ^ mixed >> u64(31)) * u64(0xBF58476D1CE4E5B9)
-    mixed ^= mixed >> u64(29)
-    return mixed
+    folded: int = mixed ^ mixed >> u64(29)
+    return folded
 
 
 @subkernel

@@ -97,7 +97,8 @@ class Trainer:
         chunk, earlier = self.chunks[index], self.links[index]
         wanted = step.tension == HMM and index - step.first < _JUMP_CHUNKS
         counts = np.zeros_like(parameters.jumps) if wanted else NO_COUNTS
-        weights, reverse = self.scratch.posteriors(chunk, parameters, earlier, counts)
+        left_out = earlier if self.settings.leave_own_out else NO_LINKS
+        weights, reverse = self.scratch.posteriors(chunk, parameters, left_out, counts)
         if is_first:
             # Nothing is known yet, and the product of two flat distributions would amount to one link a sentence.
             np.sqrt(np.multiply(weights, reverse, out=weights), out=weights)
