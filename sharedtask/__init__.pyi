@@ -5,6 +5,8 @@ from .analysis.comparisons import Comparison as Comparison
 from .analysis.inspecting import ErrorAnalysis as ErrorAnalysis
 from .analysis.inspecting import error_analysis as error_analysis
 from .analysis.ranking import leaderboard as leaderboard
+from .analysis.reporting import Report as Report
+from .analysis.reporting import report as report
 from .applying import predict as predict
 from .applying import train as train
 from .catalog import data_stats as data_stats
@@ -43,6 +45,11 @@ from .hookspecs import hookimpl as hookimpl
 from .metric import Metric as Metric
 from .metric import percent as percent
 from .observer import Observer as Observer
+from .organizing.codabench.bundle import export_codabench as export_codabench
+from .organizing.release import export_data as export_data
+from .organizing.release import input_pins as input_pins
+from .organizing.rescoring import rescore as rescore
+from .organizing.teams import score_all as score_all
 from .pretrained import Precision as Precision
 from .pretrained import Pretrained as Pretrained
 from .pretrained import check_pretrained as check_pretrained
@@ -69,6 +76,7 @@ from .task import Split as Split
 from .task import Task as Task
 from .text import TextFile as TextFile
 from .tokens import Tokens as Tokens
+from .tokens import as_arrow as as_arrow
 from .tokens import as_numpy as as_numpy
 from .tokens import tokenize as tokenize
 from .tokens import write_lines as write_lines

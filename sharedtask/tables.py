@@ -196,8 +196,8 @@ def _latex_safe(text: str) -> str:
 
 def _latex_character(char: str) -> str:
     """XeLaTeX and LuaLaTeX get any other character as it is; pdfLaTeX, which would stop at it, gets its number."""
-    base, *accents = unicodedata.normalize("NFD", char)
-    is_accented = "À" <= char <= "ž" and base.isascii() and len(accents) == 1 and accents[0] in _LATEX_ACCENTS
+    parts = unicodedata.normalize("NFD", char)
+    is_accented = "À" <= char <= "ž" and len(parts) == 2 and parts[1] in _LATEX_ACCENTS
     if char in _LATEX or char.isascii() or char in _LATEX_LETTERS or is_accented:
         return _LATEX.get(char, char)
     return f"\\protect\\unichar{{{char}}}{{{ord(char):04X}}}"

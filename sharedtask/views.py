@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from sharedtask.system import Training
 
 CONTEXT_TOKENS = 4
+_ROOM_FOR_LABELS = 16
 
 
 class Fold(NamedTuple):
@@ -73,18 +74,20 @@ class Grid(Table):
     marks: list[Mark] = field(default_factory=list)
 
     def show(self, console: Console) -> None:
-        """Two characters a column. Labels follow the marks, so a script of uncertain width cannot shift any."""
+        """Columns are numbered, and labels follow the marks, so a script of uncertain width cannot shift any."""
         from rich.text import Text
 
         styles = {mark.symbol: mark.colour.replace("grey", "bright_black") for mark in self.marks}
-        step = max((console.width - 20) // 2, 5)
+        columns = range(1, len(self.headings))
+        gap = " " * (2 * len(columns) + _ROOM_FOR_LABELS <= console.width)
         console.print(Text(printable(self.title), "bold"))
-        for start in range(1, len(self.headings), step):
-            for row in self.rows:
-                marks = [(f"{cell or '·'} ", styles.get(cell, "dim")) for cell in row[start : start + step]]
-                console.print(Text.assemble(*marks, " ", printable(row[0])), soft_wrap=True)
-            for column, label in reversed(list(enumerate(self.headings[start : start + step]))):
-                console.print(Text.assemble(("│ " * column + "└ ", "dim"), printable(label)), soft_wrap=True)
+        tens = [str(n // 10 % 10) if n >= 10 else " " for n in columns]
+        for digits in [tens] * (len(columns) >= 10) + [[str(n % 10) for n in columns]]:
+            console.print(Text(gap.join(digits), "dim"), soft_wrap=True)
+        for label, *cells in self.rows:
+            marks = [(f"{cell or '·'}{gap}", styles.get(cell, "dim")) for cell in cells]
+            console.print(Text.assemble(*marks, " ", printable(label)), soft_wrap=True)
+        console.print(Text(" ").join(Text.assemble((f"{n}:", "dim"), printable(self.headings[n])) for n in columns))
         for caption in self.captions:
             console.print(Text(printable(caption), "dim"))
 

@@ -133,7 +133,7 @@ def _distance(judged: Judged) -> Any:
 
 
 def _by_threshold(judged: Sequence[Judged]) -> Table:
-    curves = {}
+    curves: dict[str, list[float]] = {}
     for each in judged:
         assert each.confidence is not None
         predicted, sure = each.verdicts[: len(each.confidence)], np.isin(each.verdicts, (SURE, MISSED)).sum()
@@ -143,7 +143,10 @@ def _by_threshold(judged: Sequence[Judged]) -> Table:
             counts[MISSED] = sure - counts[SURE]
             curve.append(_figures(counts)[-1])
     rows = [list(row) for row in zip(THRESHOLDS.tolist(), *curves.values(), strict=True)]
-    lowest = {subset: int(np.argmin(np.nan_to_num(curve, nan=100))) for subset, curve in curves.items()}
+    while len(rows) > 2 and rows[0][1:] == rows[1][1:]:  # below the system's own threshold nothing changes
+        del rows[0]
+    start = len(THRESHOLDS) - len(rows)
+    lowest = {subset: start + int(np.argmin(np.nan_to_num(c[start:], nan=100))) for subset, c in curves.items()}
     best = ", ".join(f"{subset} {curves[subset][n]:.2f} at {THRESHOLDS[n]:.2f}" for subset, n in lowest.items())
     captions = [f"Links below the threshold are dropped. Lowest: {best}."]
     return Table("AER against the confidence threshold", ["Threshold", *curves], rows, captions=captions)

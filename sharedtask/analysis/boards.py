@@ -89,9 +89,12 @@ class Board:
         return self.score_info[self.score].label
 
     @property
+    def setting(self) -> str:
+        return f"{'SAMPLE DATA' if self.sample else f'dataset {self.dataset}'}, {self.split}, {self.track} track"
+
+    @property
     def title(self) -> str:
-        data = "SAMPLE DATA" if self.sample else f"dataset {self.dataset}"
-        return f"{self.task}{f' {self.scope}' * bool(self.scope)}: {data}, {self.split}, {self.track} track"
+        return f"{self.task} {self.scope}".strip() + f": {self.setting}"
 
     def merit(self, scores: Scores, name: str = "") -> float:
         """Higher is better, and an undefined score is worst. Rounding errors break no tie."""
@@ -111,7 +114,7 @@ class Board:
         columns: dict[str, list[Any]] = {
             "Rank": [row.rank for row in self.rows],
             "System": [row.label or row.system for row in self.rows],
-            self.label: self._scores([row.overall for row in self.rows], self.score, marked=True),
+            self.label: self.score_cells(),
             "95% interval": [interval_text(row.interval) for row in self.rows],
         }
         listed = list(columns.items())
@@ -124,6 +127,9 @@ class Board:
         listed = listed[:3] + [(name, cells) for name, cells in listed[3:] if any(cell is not None for cell in cells)]
         rows = [list(row) for row in zip(*(cells for _, cells in listed), strict=True)]
         return Table(self.title, [name for name, _ in listed], rows, captions=self.captions(wide), key_columns=2)
+
+    def score_cells(self) -> list[Cell]:
+        return self._scores([row.overall for row in self.rows], self.score, marked=True)
 
     def details(self) -> list[tuple[str, list[Cell]]]:
         """Columns of each subset's score or, on a board of one subset, of the other scores."""

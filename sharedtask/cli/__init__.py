@@ -11,7 +11,18 @@ from typing import Annotated
 import typer
 
 import sharedtask
-from sharedtask.cli import analysis, applying, data, evaluating, listing, running, scaffolding, submitting, tracking
+from sharedtask.cli import (
+    analysis,
+    applying,
+    data,
+    evaluating,
+    listing,
+    organizing,
+    running,
+    scaffolding,
+    submitting,
+    tracking,
+)
 from sharedtask.cli.output import Messages, say
 from sharedtask.errors import SharedTaskError, UsageError
 
@@ -19,8 +30,9 @@ app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, add_comp
 
 COMMANDS = {
     "Evaluate": [running.run, evaluating.score, evaluating.validate, submitting.submit],
-    "Analyse": [analysis.leaderboard, analysis.compare, analysis.errors],
+    "Analyse": [analysis.leaderboard, analysis.compare, analysis.errors, analysis.report],
     "Use on your own text": [applying.train, applying.predict],
+    "Organize": [organizing.score_all, organizing.rescore],
     "Extend": [scaffolding.new],
     "Track": [tracking.ui, tracking.sync],
 }
@@ -28,6 +40,8 @@ for panel, commands in COMMANDS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)  # type: ignore[type-var]
 app.command("list", rich_help_panel="Discover")(listing.list_)
+app.add_typer(organizing.export, name="export", rich_help_panel="Organize")
+data.app.command()(organizing.pins)
 app.add_typer(data.app, name="data", rich_help_panel="Discover")
 
 

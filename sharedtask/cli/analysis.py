@@ -109,6 +109,41 @@ def errors(
     say(f"These are the errors of {result.describe()}.")
 
 
+def report(
+    task: o.Task,
+    out: Annotated[Path, Option("--out", metavar="FILE", help="The HTML file to write.")],
+    all_runs: AllRuns = False,
+    rank_by: RankBy = None,
+    subset: o.Subsets = None,
+    split: Split = None,
+    dataset: Dataset = None,
+    track: Track = None,
+    published: Published = False,
+    detailed: Annotated[
+        int, Option("--detailed", metavar="N", min=0, help="Runs on a board to test in pairs and show errors of.")
+    ] = 8,
+    limit: Limit = 20,
+    examples: Examples = None,
+    data: Data = None,
+    gold: Gold = None,
+    inputs: Inputs = None,
+    option: o.Options = None,
+    encoding: o.Encoding = "utf-8",
+    output_format: o.Format = o.Formats.table,
+) -> None:
+    """Write the boards, significance tests and errors as one HTML file."""
+    keywords = _gold_keywords(data, gold, inputs, option, encoding)
+    keywords |= {"subsets": subset, "split": split, "dataset": dataset, "track": track, "published": published}
+    keywords |= {"all_runs": all_runs, "rank_by": rank_by, "detailed": detailed}
+    result = sharedtask.report(task, out, examples=examples, limit=limit, **keywords)
+    for note in result.notes:
+        say(note)
+    if output_format is o.Formats.json:
+        emit(output_format, result.as_json(), [])
+    else:
+        print(result.path)
+
+
 def _gold_keywords(
     data: Path | None, gold: Path | None, inputs: list[Path] | None, option: list[str] | None, encoding: str
 ) -> dict[str, Any]:

@@ -1,0 +1,157 @@
+"""`report`: boards, heat maps, significance and errors in one HTML file that needs nothing else."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cache, partial
+from itertools import combinations
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from sharedtask.analysis.boards import Board, Leaderboard, Row
+from sharedtask.analysis.entries import Entry
+from sharedtask.analysis.gold import GoldFinder, GoldNotFound
+from sharedtask.analysis.inspecting import check_limit, views_of
+from sharedtask.analysis.pages import render
+from sharedtask.analysis.ranking import difference_between, leaderboard
+from sharedtask.analysis.significance import Difference, adjust
+from sharedtask.errors import InputError, SharedTaskError, UsageError
+from sharedtask.files import atomic
+from sharedtask.registry import registry
+from sharedtask.task import Task
+from sharedtask.views import View
+
+DETAILED_RUNS = 8
+EXAMPLES = 20
+ALL_SUBSETS = "all subsets"
+_OWN_PAGE = b'<meta name="generator" content="sharedtask '
+_FINDER_KEYWORDS = ("data", "gold", "inputs", "options", "encoding")
+
+
+@dataclass(frozen=True)
+class Report:
+    path: Path
+    leaderboard: Leaderboard
+    notes: list[str]
+
+    def as_json(self) -> dict[str, Any]:
+        return {"path": str(self.path), "boards": len(self.leaderboard.boards), "notes": self.notes}
+
+
+class Shade(NamedTuple):
+    value: float
+    heat: float
+    """From 0 for a column's worst score to 1 for its best, by rank, so that one outlier cannot flatten the rest."""
+
+
+@dataclass
+class Section:
+    """Boards that share a heat map: one that ranks an average, or those that each rank one subset of a dataset."""
+
+    boards: list[Board]
+    errors: dict[tuple[str, str], list[View]] = field(default_factory=dict)
+    """By run and subset."""
+    matrices: dict[Board, dict[tuple[Row, Row], Difference]] = field(default_factory=dict)
+    """The first run's score less the second's, for each pair of a board's leading runs."""
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def title(self) -> str:
+        return self.boards[0].setting
+
+    def heat_map(self) -> list[tuple[str, dict[str, Shade]]]:
+        """For each subset, the shade of each run's label."""
+        columns = []
+        for board in self.boards:
+            for subset in board.weights:
+                rows = [row for row in board.rows if row.subsets.get(subset, {}).get(board.score) is not None]
+                merits = [board.merit(row.subsets[subset]) for row in rows]
+                places = {merit: place for place, merit in enumerate(sorted(set(merits)))}
+                heats = (places[merit] / (len(places) - 1) if len(places) > 1 else 0.5 for merit in merits)
+                values = (row.subsets[subset][board.score] or 0.0 for row in rows)
+                columns.append((subset, dict(zip((row.label for row in rows), map(Shade, values, heats), strict=True))))
+        return columns
+
+
+def report(
+    task: str | Path | Task,
+    out: str | Path,
+    *,
+    examples: bool | None = None,
+    limit: int = EXAMPLES,
+    detailed: int = DETAILED_RUNS,
+    **keywords: Any,
+) -> Report:
+    """Write the report. The first `detailed` runs of each board are tested pair by pair, and have their errors shown.
+
+    Examples reveal gold, so a test split has them only if `examples` is true. The other keywords are those of
+    `leaderboard` and of `GoldFinder`.
+    """
+    check_limit(limit)
+    chosen, path = registry().task(task), Path(out).absolute()
+    _check_destination(path)
+    finder = GoldFinder(**{name: keywords.pop(name) for name in _FINDER_KEYWORDS if name in keywords})
+    ranked = leaderboard(chosen, **keywords)
+    if not ranked.boards:
+        raise InputError("\n".join(["there is nothing to report.", *ranked.notes]))
+    sections: dict[object, Section] = {}
+    for board in ranked.boards:
+        key = (board.setting, board.sample) if board.scope in board.weights else board
+        sections.setdefault(key, Section([])).boards.append(board)
+    notes = list(ranked.notes)
+    for section in sections.values():
+        shown = section.boards[0].split != "test" if examples is None else examples
+        for board in section.boards:
+            rows = [(row, row.entry) for row in board.rows if row.entry][: max(detailed, 0)]
+            _add_matrix(chosen, section, board, [(row, entry) for row, entry in rows if row.rank])
+            notes += _add_errors(chosen, section, rows, finder, limit * shown, shown)
+        if not shown:
+            section.notes.append("Examples are left out, since they reveal the gold. --examples adds them.")
+    made = datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC")
+    page = render("report.html", task=chosen, sections=list(sections.values()), notes=ranked.notes, made=made)
+    with atomic(path) as draft:
+        draft.write_text(page, encoding="utf-8")
+    return Report(path, ranked, list(dict.fromkeys(notes)))
+
+
+def _check_destination(path: Path) -> None:
+    if path.is_file():
+        with path.open("rb") as stream:
+            start = stream.read(1000)
+        if not start or _OWN_PAGE in start:
+            return
+    if path.exists():
+        raise UsageError(f"{path} exists, and is not an earlier report.\nGive --out a new file, such as report.html.")
+
+
+def _add_matrix(task: Task, section: Section, board: Board, rows: Sequence[tuple[Row, Entry]]) -> None:
+    try:
+        tests = {(a, b): difference_between(task, board, y, x) for (a, x), (b, y) in combinations(rows, 2)}
+    except SharedTaskError as error:
+        board.notes.append(f"No significance matrix: {' '.join(str(error).splitlines())}")
+        return
+    adjust(list(tests.values()))
+    section.matrices[board] = tests
+
+
+def _add_errors(
+    task: Task, section: Section, rows: Sequence[tuple[Row, Entry]], finder: GoldFinder, limit: int, shown: bool
+) -> list[str]:
+    """Returns what went wrong in full. The page, which may be passed on, gets it without this machine's paths."""
+    problems = []
+    for row, entry in rows:
+        subsets, output = list(row.subsets), cache(partial(finder.output, task, entry))
+        choices = ({ALL_SUBSETS: subsets} if len(subsets) > 1 else {}) | {subset: [subset] for subset in subsets}
+        try:
+            for name, members in choices.items():
+                views = views_of(finder.task_of(task, entry.run), entry, list(map(output, members)), limit)
+                key = (row.label, name)
+                key = (f"{row.label} ({entry.short_id})", name) if key in section.errors else key
+                section.errors[key] = [view for view in views if shown or not view.reveals_gold]
+        except SharedTaskError as error:
+            problems.append(f"No errors are shown for {row.label}: {error}")
+            missing = "gold is" if isinstance(error, GoldNotFound) else "predictions are"
+            section.notes.append(f"No errors are shown for {row.label}, whose {missing} not at hand.")
+    return problems
