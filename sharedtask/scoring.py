@@ -131,7 +131,7 @@ def summarize(task: Task, run: Run) -> None:
         add_notes(
             run, [f"{label} is undefined on {', '.join(undefined)} (it would divide by 0), and so is its average."]
         )
-    if scores and rules.subsets and run.complete and not run.sample and set(scores) != set(rules.subsets):
+    if len(scores) > 1 and rules.subsets and run.complete and not run.sample and set(scores) != set(rules.subsets):
         add_notes(run, [f"Not the official average, which covers exactly {', '.join(rules.subsets)}."])
 
 

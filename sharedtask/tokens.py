@@ -47,7 +47,7 @@ def tokenize(blocks: Iterable[str], separators: str = " \t") -> Tokens:
     parts.reverse()
     while parts:  # popping frees each part as it is copied
         part = parts.pop()
-        ids[position : position + len(part.ids)] = renumbered[word:][part.ids]
+        renumbered[word:].take(part.ids, out=ids[position : position + len(part.ids)], mode="wrap")
         position, word = position + len(part.ids), word + len(part.vocabulary)
     return Tokens(ids, offsets, merged.dictionary)
 
@@ -60,6 +60,13 @@ def as_numpy(array: Any, dtype: Any) -> NDArray[Any]:
         return np.zeros(0, dtype)
     cast = array.cast(pa.uint8() if dtype is np.bool_ else pa.from_numpy_dtype(dtype))
     return np.frombuffer(cast.buffers()[1], dtype)[cast.offset : cast.offset + len(cast)]
+
+
+def as_arrow(values: Ints) -> Any:
+    import pyarrow as pa
+
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(values))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
 
 
 def _split_in_threads(blocks: Iterable[str], separators: bytes) -> Iterator[Tokens]:
@@ -81,11 +88,11 @@ def _split(block: str, separators: bytes) -> Tokens:
         is_text &= data != separator
     gaps = np.flatnonzero(~is_text)
     text_before = gaps - np.arange(len(gaps))
-    ends_token = np.diff(text_before, prepend=0) > 0
+    ends_token = is_text[gaps - 1]  # before the block's first byte comes its last, a line feed
     bounds = np.concatenate([[0], text_before[ends_token]])
     buffers = [None, pa.py_buffer(bounds), pa.py_buffer(data[is_text])]
     encoded = pa.Array.from_buffers(pa.large_string(), len(bounds) - 1, buffers).dictionary_encode()
-    offsets = np.concatenate([[0], np.cumsum(ends_token)[data[gaps] == LINE_FEED]])
+    offsets = np.concatenate([[0], np.cumsum(ends_token, dtype=np.int32)[data[gaps] == LINE_FEED]])
     return Tokens(as_numpy(encoded.indices, np.int32), offsets, encoded.dictionary)
 
 
@@ -97,10 +104,8 @@ def write_pieces(stream: BinaryIO, pieces: Sequence[str], order: Ints) -> None:
     buffers = [None, pa.py_buffer(offsets_of([len(piece) for piece in encoded])), pa.py_buffer(b"".join(encoded))]
     table = pa.Array.from_buffers(pa.large_binary(), len(encoded), buffers)
     for start in range(0, len(order), WRITE_BATCH):
-        batch = np.ascontiguousarray(order[start : start + WRITE_BATCH], np.int32)
-        _, bounds, text = table.take(
-            pa.Array.from_buffers(pa.int32(), len(batch), [None, pa.py_buffer(batch)])
-        ).buffers()
+        batch = order[start : start + WRITE_BATCH]
+        _, bounds, text = table.take(as_arrow(batch)).buffers()
         stream.write(text[: np.frombuffer(bounds, np.int64)[len(batch)]])
 
 

@@ -4,18 +4,30 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
-from sharedtask import Flags, InputError, Ints, Sentences, TextFile, Tokens, quote, tokenize, write_pieces
+from sharedtask import (
+    Flags,
+    InputError,
+    Ints,
+    Sentences,
+    TextFile,
+    Tokens,
+    as_arrow,
+    as_numpy,
+    quote,
+    tokenize,
+    write_pieces,
+)
 
 _HEADER = re.compile(
     r'"?(raw|input|token|word|original|source)s?"?\t"?'
     r'(norm|normali[sz](ed|ation)|gold|pred|predict(ed|ion)|output|target)s?"?(\t"?confidence"?)?',
     re.IGNORECASE,
 )
-_CONFIDENCE = re.compile(r"0[.,]\d+|[01]([.,]0+)?")
+_THIRD_COLUMN = re.compile(r'"?(0[.,]\d+|[01]([.,]0+)?|[Cc]onfidence)"?')
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
 
 
@@ -35,24 +47,36 @@ class NormFile:
 
 
 def read_norm(file: TextFile) -> NormFile:
+    import pyarrow.compute as pc
+
     lines = tokenize(file.blocks(), separators="")
-    distinct = [line.rstrip(" \t\r") for line in lines.vocabulary.to_pylist()]
-    raws, norms = _fields(file, lines, distinct)
-    keep = np.array(list(map(bool, raws)), bool)[lines.ids]
-    if keep.any() and _HEADER.fullmatch(distinct[lines.ids[first := keep.argmax()]]):
-        keep[first] = False
-    if not keep.any():
+    raws, norms = _columns(file, lines)
+    has_raw, has_norm = (as_numpy(pc.binary_length(column), np.int64) > 0 for column in (raws, norms))
+    if (has_norm & ~has_raw).any():
+        number = int((has_norm & ~has_raw).argmax())
+        raise _error_at(file, lines, number, "column 1 is empty.", "Each line starts with its raw token.")
+    if has_raw.any() and _HEADER.fullmatch(lines.vocabulary[first := int(has_raw.argmax())].as_py().strip()):
+        has_raw[first] = False
+    if not has_raw.any():
         raise file.error(None, "the file holds no tokens.", "Give one token a line, as raw<TAB>normalization.")
-    is_token = np.diff(lines.offsets).astype(bool)
+    is_labelled = bool((has_raw & has_norm).any())
+    _check_tabs(file, lines, is_labelled)
+    keep = has_raw[lines.ids]
+    is_token = lines.offsets[1:] > lines.offsets[:-1]
     is_token[is_token] = keep
-    ids = lines.ids[keep]
-    is_labelled = np.array(list(map(bool, norms)))[ids].any()
-    _check_tabs(file, lines, raws, is_labelled)
     starts_sentence = is_token.copy()
     starts_sentence[1:] &= ~is_token[:-1]
+    ids = lines.ids if keep.all() else lines.ids[keep]
     offsets = np.append(np.flatnonzero(starts_sentence[is_token]), len(ids))
-    norm = Sentences.compact(ids, offsets, norms) if is_labelled else None
-    return NormFile(file, Sentences.compact(ids, offsets, raws), norm, is_token)
+
+    def sentences(column: Any) -> Sentences:
+        # The distinct lines are in order of first appearance, so the words that they give are too.
+        words = column.take(as_arrow(np.flatnonzero(has_raw))).dictionary_encode()
+        numbers = np.zeros(len(column), np.int32)
+        numbers[has_raw] = as_numpy(words.indices, np.int32)
+        return Sentences(numbers[ids], offsets, words.dictionary.to_pylist())
+
+    return NormFile(file, sentences(raws), sentences(norms) if is_labelled else None, is_token)
 
 
 def write_norm(stream: BinaryIO, raw: Sentences, norm: Sentences | None, third: Sentences | None = None) -> None:
@@ -112,47 +136,47 @@ def _first_difference(a: np.ndarray, b: np.ndarray) -> int:
     return int(differs.argmax()) if differs.any() else shared
 
 
-def _fields(file: TextFile, lines: Tokens, distinct: list[str]) -> tuple[list[str], list[str]]:
-    raws, norms = [], []
-    for number, line in enumerate(distinct):
-        raw, _, norm = line.partition("\t")
-        if "\t" in norm:
-            norm, _, extra = norm.partition("\t")
-            if not _CONFIDENCE.fullmatch(extra.strip(' "')) and not _HEADER.fullmatch(line):
-                cause = f"a third column, {quote(extra)}."
-                raise _error_at(file, lines, number, cause, "Use one tab a line; a split takes a space, not a tab.")
-        raws.append(raw.strip(" "))
-        norms.append(norm.strip(" "))
-    if _has_spreadsheet_quotes([*raws, *norms]):
-        raws, norms = ([f[1:-1].replace('""', '"') if '"' in f else f for f in fields] for fields in (raws, norms))
-    for number, raw in enumerate(raws):
-        if not raw and norms[number]:
-            raise _error_at(file, lines, number, "column 1 is empty.", "Each line starts with its raw token.")
-    return raws, norms
+def _columns(file: TextFile, lines: Tokens) -> tuple[Any, Any]:
+    """The raw token and the normalization of each distinct line, as Arrow arrays."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    split = pc.split_pattern(pc.ascii_rtrim(lines.vocabulary, " \t\r"), "\t", max_splits=2)
+    offsets, fields = as_numpy(split.offsets, np.int64), pc.ascii_trim(split.values, " ")
+    starts, widths = offsets[:-1], np.diff(offsets)
+    wide = np.flatnonzero(widths > 2)
+    for number, extra in zip(wide.tolist(), fields.take(as_arrow(starts[wide] + 2)).to_pylist(), strict=True):
+        if not _THIRD_COLUMN.fullmatch(extra):
+            cause = f"a third column, {quote(extra)}."
+            raise _error_at(file, lines, number, cause, "Use one tab a line; a split takes a space, not a tab.")
+    if _has_spreadsheet_quotes(fields):
+        fields = pc.replace_substring(pc.replace_substring_regex(fields, '^"(.*)"$', r"\1"), '""', '"')
+    padded = pa.concat_arrays([fields, pc.utf8_slice_codeunits(fields[:1], 0, 0)])
+    return fields.take(as_arrow(starts)), padded.take(as_arrow(np.where(widths > 1, starts + 1, len(fields))))
 
 
-def _has_spreadsheet_quotes(fields: list[str]) -> bool:
+def _has_spreadsheet_quotes(fields: Any) -> bool:
     """Real tokens can be in quotes too, so this takes a sign that only a spreadsheet's quoting explains."""
-    quoted = [field for field in fields if '"' in field]
+    import pyarrow.compute as pc
+
+    quoted = fields.filter(pc.match_substring(fields, '"')).to_pylist()
     if not quoted or not all(map(_QUOTED.fullmatch, quoted)):
         return False
-    all_are_quoted = len(quoted) > 2 and len(quoted) == sum(map(bool, fields))
-    return all_are_quoted or any('""' in field[1:-1] or field in ('","', '";"') for field in quoted)
+    all_are_quoted = len(quoted) > 2 and len(quoted) == np.count_nonzero(as_numpy(pc.binary_length(fields), np.int64))
+    return bool(all_are_quoted) or any('""' in field[1:-1] or field in ('","', '";"') for field in quoted)
 
 
-def _check_tabs(file: TextFile, lines: Tokens, raws: list[str], is_labelled: bool) -> None:
+def _check_tabs(file: TextFile, lines: Tokens, is_labelled: bool) -> None:
     """A line with a space and no tab would pass for one raw token, merged into the token before it."""
-    separator = re.compile(" " if is_labelled else r"[^,;][,;]| ")
-    suspects = [n for n, raw in enumerate(raws) if separator.search(raw) and "\t" not in lines.vocabulary[n].as_py()]
+    import pyarrow.compute as pc
+
+    pattern = "^ *[^\t ]+ +[^\t \r][^\t]*$" + ("" if is_labelled else "|^[^\t]*[^\t,;][,;][^\t]*$")
+    suspects = as_numpy(pc.match_substring_regex(lines.vocabulary, pattern), np.bool_)
     # Korean has a few raw tokens with a space, which an unlabelled file lists without a tab.
-    if suspects and (is_labelled or len(suspects) * 2 > len(raws)):
-        raise _error_at(
-            file,
-            lines,
-            suspects[0],
-            f"no tab in {quote(raws[suspects[0]])}.",
-            "A tab separates the token from its normalization. Have the tabs been turned into spaces or commas?",
-        )
+    if suspects.any() and (is_labelled or suspects.mean() > 0.5):
+        number = int(suspects.argmax())
+        remedy = "A tab separates the token from its normalization. Have the tabs been turned into spaces or commas?"
+        raise _error_at(file, lines, number, f"no tab in {quote(lines.vocabulary[number].as_py())}.", remedy)
 
 
 def _error_at(file: TextFile, lines: Tokens, number: int, cause: str, remedy: str) -> InputError:

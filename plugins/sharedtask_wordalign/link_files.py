@@ -109,7 +109,7 @@ def _read_link_lines(file: TextFile, tokens: Tokens) -> Listed:
     heading = ids[tokens.offsets[first] : tokens.offsets[first + 1]]
     if 3 <= len(heading) <= 5 and np.isnan(numbers[heading]).all() and is_link.sum() > 1:
         is_link[first] = False
-    starts, widths = tokens.offsets[:-1][is_link], widths[is_link].clip(max=6).astype(np.int8)
+    starts, widths = tokens.offsets[:-1][is_link], np.minimum(widths, 6, out=widths).astype(np.int8)[is_link]
 
     def line_of(link: int) -> int:
         return int(np.flatnonzero(is_link)[link]) + 1
@@ -135,7 +135,7 @@ def _read_link_lines(file: TextFile, tokens: Tokens) -> Listed:
         require(side >= 0, field, f"a position from 0 to {MAX_TOKENS}")
     if (widths == 3).all():
         return Listed(file, sentence, source, target, None, None, line_of)
-    label = np.where(widths > 3, labels[ids[3:].take(starts, mode="clip")], 0)
+    label = np.where(widths > 3, labels[ids[3:].take(starts, mode="clip")], np.int8(0))
     require((widths < 5) | (label > 0), 3, "S or P")
     confidence = None
     if (has_confidence := widths - (label > 0) > 3).any():
