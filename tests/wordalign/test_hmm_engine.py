@@ -108,8 +108,9 @@ def test_chunks_cover_long_pairs_within_the_scratch_space():
 def test_the_hmm_reaches_every_chunk_and_damps_only_known_ones(chunks):
     seen, by_hmm = set(), set()
     for step in training.schedule(chunks, Settings()):
-        covered = set(range(step.first, step.last))
-        assert covered and (not step.damping or covered <= seen)
+        covered = set(step.chunks)
+        assert len(covered) == len(step.chunks) > 0
+        assert not step.damping or covered <= seen
         seen |= covered
         by_hmm |= covered if step.tension == HMM else set()
     assert by_hmm == set(range(chunks))

@@ -36,26 +36,24 @@ _JUMP_PRIOR = 10.0  # jumps' worth of the general distribution, in each word's o
 
 
 class Step(NamedTuple):
-    first: int
-    last: int
+    chunks: Sequence[int]
     tension: float
     damping: float = 0.0
+    is_first: bool = False
 
 
 def schedule(chunks: int, settings: Settings) -> list[Step]:
     seen = chunks if chunks < 1.5 * _SAMPLE else _SAMPLE
-    steps = [Step(0, seen, settings.tension)] * settings.positional_rounds
     tension, passes = settings.final_tension, min(max(round(_BUDGET / chunks), 1), _MOST_PASSES)
-    steps.append(Step(0, seen, tension))
-    if seen < chunks:
-        steps.append(Step(0, seen, tension))
+    steps = [Step(range(seen), settings.tension, is_first=number == 0) for number in range(settings.positional_rounds)]
+    steps += [Step(range(seen), tension)] * (1 if seen == chunks else 2)
     while seen < chunks:
         grown = chunks if chunks < 3 * seen else 2 * seen
-        steps.append(Step(seen, grown, tension))
+        # With no further pass to come, redo the first chunks, which the weakest models aligned.
+        again = range(min(seen, 2 * _SAMPLE) if grown == chunks and passes == 1 else 0)
+        steps.append(Step([*range(seen, grown), *again], tension))
         seen = grown
-    # The chunks that came first were aligned by the weakest model.
-    again = [Step(0, chunks, tension, _DAMPING * (passes == _MOST_PASSES))] * (passes - 1)
-    return steps + (again or [Step(0, chunks // 4, tension)])
+    return steps + [Step(range(chunks), tension, _DAMPING * (passes == _MOST_PASSES))] * (passes - 1)
 
 
 class Trainer:
@@ -69,16 +67,13 @@ class Trainer:
 
     def run(self, threads: int, progress: Progress) -> Parameters:
         steps = schedule(len(self.chunks), self.settings)
-        done, total = 0, sum(step.last - step.first for step in steps)
+        done, total = 0, sum(len(step.chunks) for step in steps)
         lexicon = self._empty_lexicon(np.zeros(len(self.settings.views)))
         jumps = np.tile(_PLAIN_JUMPS, (2, KINDS))
         with ThreadPoolExecutor(threads) as pool:
-            for number, step in enumerate(steps):
+            for step in steps:
                 parameters = Parameters(lexicon, jumps, self.settings.smoothing, step.tension)
-                tasks = [
-                    (index, step, parameters, number == 0, self.random.random())
-                    for index in range(step.first, step.last)
-                ]
+                tasks = [(turn, step, parameters, self.random.random()) for turn in range(len(step.chunks))]
                 counts = np.zeros_like(jumps)
                 for chunk_counts in in_order(pool, threads, lambda task: self._renew(*task), tasks):
                     if chunk_counts.size:
@@ -92,10 +87,11 @@ class Trainer:
                     jumps = _jump_weights(counts, self.settings.jump_floor)
         return Parameters(lexicon, jumps, self.settings.smoothing, self.settings.final_tension)
 
-    def _renew(self, index: int, step: Step, parameters: Parameters, is_first: bool, chance: float) -> Floats:
+    def _renew(self, turn: int, step: Step, parameters: Parameters, chance: float) -> Floats:
         """Replace one chunk's expected links, and return its expected jumps."""
+        index, is_first = step.chunks[turn], step.is_first
         chunk, earlier = self.chunks[index], self.links[index]
-        wanted = step.tension == HMM and index - step.first < _JUMP_CHUNKS
+        wanted = step.tension == HMM and turn < _JUMP_CHUNKS
         counts = np.zeros_like(parameters.jumps) if wanted else NO_COUNTS
         left_out = earlier if self.settings.leave_own_out else NO_LINKS
         weights, reverse = self.scratch.posteriors(chunk, parameters, left_out, counts)
