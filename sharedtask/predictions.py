@@ -53,6 +53,12 @@ class HandedIn:
             raise InputError(f"the descriptions declare the tracks {' and '.join(tracks)}.\nChoose one with --track.")
         return tracks[0] if tracks else None
 
+    @property
+    def run_track(self) -> str | None:
+        """The track that the run folders agree on, if any."""
+        tracks = {run.track for run in self.runs.values()}
+        return tracks.pop() if len(tracks) == 1 else None
+
     def joined(self, task: Task) -> dict[TextFile, Mapping[str, Reader]]:
         """The files that hold several subsets' predictions, each with a reader for every subset in it."""
         for file in (*self.named, *self.found):

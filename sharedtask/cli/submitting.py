@@ -15,9 +15,13 @@ Phase = Annotated[str | None, Option("--phase", metavar="NAME", help="One of the
 
 def submit(
     task: o.Task,
+    run: Annotated[
+        list[str] | None,
+        Option("--run", metavar="NAME", help="A logged run's id, or a system for its latest test run."),
+    ] = None,
     pred: Annotated[
-        list[Path], Option("--pred", metavar="PATH", help="A run folder, or other predictions; repeat to join several.")
-    ],
+        list[Path] | None, Option("--pred", metavar="PATH", help="A run folder, or other predictions; repeat to join.")
+    ] = None,
     out: Annotated[Path, Option("--out", metavar="ZIP", help="The archive, or a folder for it.")] = Path(
         "submission.zip"
     ),
@@ -41,7 +45,7 @@ def submit(
     keywords: dict[str, Any] = {"dataset": dataset, "data": data, "subsets": subset, "split": split}
     keywords |= {"options": o.pairs(option), "encoding": encoding, "system": system, "summary": summary}
     keywords |= {"track": track, "resources": resource or (), "licence": licence, "source": source}
-    result = sharedtask.submit(task, pred, out, phase=phase, any_inputs=no_phase, **keywords)
+    result = sharedtask.submit(task, pred or (), out, runs=run or (), phase=phase, any_inputs=no_phase, **keywords)
     about = result.description
     title = (
         f"{about.name} for {about.task}: {f'{about.phase} phase' if about.phase else result.split}, {about.track} track"

@@ -12,6 +12,7 @@ from typing import Any
 
 import msgspec
 
+from sharedtask.analysis.entries import Catalog
 from sharedtask.configuration import choose_track
 from sharedtask.data.archives import pack
 from sharedtask.data.store import datasets
@@ -24,6 +25,7 @@ from sharedtask.registry import registry
 from sharedtask.rules import Phase
 from sharedtask.submitting.description import Description, beside
 from sharedtask.submitting.phases import objection, phase_named, pins
+from sharedtask.submitting.stored import folder_of, latest
 from sharedtask.task import Split, Task
 
 ARCHIVE = "submission.zip"
@@ -43,9 +45,10 @@ class Submitted:
 
 def submit(
     task: str | Path | Task,
-    pred: Paths,
+    pred: Paths = (),
     out: str | Path = ARCHIVE,
     *,
+    runs: Sequence[str] = (),
     phase: str | None = None,
     any_inputs: bool = False,
     system: str | None = None,
@@ -59,18 +62,21 @@ def submit(
     """Check run folders or predictions, and write the archive `out` with the system's description beside it.
 
     They must fit `phase`, or by default one of the task's phases; `any_inputs` lifts that, for a rehearsal.
-    The other keywords are those of `Against`.
+    `runs` are logged runs, by id or by system. The other keywords are those of `Against`.
     """
     reference, paths = Against(**against), as_paths(pred)
     chosen = registry().task(task, reference.options)
     if phase and any_inputs:
         raise UsageError("give --phase or --no-phase, not both.")
     phases = {phase: phase_named(chosen, phase)} if phase else {} if any_inputs else chosen.rules.phases
+    if not (paths or runs):
+        raise UsageError("say what to hand in.\nGive --run SYSTEM for its latest test run, or --pred PATH.")
+    catalog = Catalog(chosen, reference.split or (phases[phase].split if phase else "test"), reference.dataset)
+    paths += [folder_of(chosen, latest(catalog, run)).path for run in ([runs] if isinstance(runs, str) else runs)]
     archive = _destination(Path(out), paths)
     with hand_in(paths, reference.encoding) as handed:
         info = declared_system(handed, system or _name(handed), resources, licence, source)
-        tracks = {run.track for run in handed.runs.values()}
-        track = choose_track(chosen.rules, info, track or (tracks.pop() if len(tracks) == 1 else handed.track))
+        track = choose_track(chosen.rules, info, track or handed.track or (None if resources else handed.run_track))
         accepted, validation = _accept(chosen, handed, _with_runs_data(chosen, handed, reference), phases)
     parts = {
         item.evaluation.subset: Split(item.evaluation.examples.inputs, item.predictions) for item in validation.checked

@@ -1,0 +1,1 @@
+"""`export codabench`: a competition bundle whose scoring program is this package."""

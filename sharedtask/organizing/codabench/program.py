@@ -1,0 +1,80 @@
+"""What runs on Codabench. It calls `score`, which without a system's name leaves MLflow and the home folder alone."""
+
+from __future__ import annotations
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from sharedtask.errors import InputError, SharedTaskError
+from sharedtask.evaluating import score, validate
+from sharedtask.files import read_json
+from sharedtask.record import Run
+
+SETTINGS, GOLD, INPUTS = "settings.json", "gold", "inputs"
+SETTINGS_FORMAT = 1
+
+
+class Column(msgspec.Struct, frozen=True):
+    key: str
+    title: str
+    score: str
+    over: str = ""
+    """A subset or a group; otherwise the average."""
+
+
+class Settings(msgspec.Struct, kw_only=True):
+    """Beside a phase's reference data."""
+
+    format: int = SETTINGS_FORMAT
+    task: str
+    """An installed task's name, or a `task.toml` beside this file."""
+    options: dict[str, Any]
+    track: str
+    split: str
+    columns: list[Column]
+
+
+def main(app: Path) -> int:
+    """Score `app/input/res` against `app/input/ref`, and return the exit status."""
+    try:
+        scores = score_submission(app / "input" / "ref", app / "input" / "res")
+    except SharedTaskError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    (app / "output").mkdir(exist_ok=True)
+    (app / "output" / "scores.json").write_text(json.dumps(scores), encoding="utf-8")
+    return 0
+
+
+def score_submission(reference: Path, submission: Path) -> dict[str, float]:
+    settings = read_json(reference / SETTINGS, Settings, SETTINGS_FORMAT)
+    task = reference / settings.task if settings.task.endswith(".toml") else settings.task
+    against: dict[str, Any] = {"split": settings.split, "options": settings.options}
+    # Participants read these messages, so the checks that explain themselves run without the gold.
+    validation = validate(task, pred := _predictions(submission), data=reference / INPUTS, **against)
+    try:
+        run = score(task, pred, data=reference / GOLD, track=settings.track, log=False, **against)
+    except InputError:
+        remedy = "Score the same system's dev output with `sharedtask score`, which names the cause."
+        raise InputError(f"the predictions are well formed, but look shifted or swapped.\n{remedy}") from None
+    if validation.missing and not run.ranked_per_subset:
+        raise InputError(f"found no predictions for {', '.join(validation.missing)}.\nThe ranking needs every subset.")
+    print(*validation.notes, f"Scored {', '.join(run.subsets)}.", sep="\n")
+    return {column.key: value for column in settings.columns if (value := _value(run, column)) is not None}
+
+
+def _predictions(submission: Path) -> Path:
+    """A file that stands alone may have any name."""
+    files = [path for path in submission.glob("[!.]*") if path.name not in ("metadata", "__MACOSX")]
+    return files[0] if len(files) == 1 and files[0].is_file() else submission
+
+
+def _value(run: Run, column: Column) -> float | None:
+    """Codabench takes finite numbers only, and an average over some of the subsets must not rank."""
+    if column.over:
+        return (run.groups | run.subsets).get(column.over, {}).get(column.score)
+    return run.overall.get(column.score) if run.complete else None

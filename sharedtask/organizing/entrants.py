@@ -1,0 +1,158 @@
+"""Sorting what teams sent into submissions: whose it is, and which files belong together."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+from pathlib import Path, PurePosixPath
+
+from sharedtask.data.archives import is_archive, is_litter, without_archive_suffix
+from sharedtask.errors import SharedTaskError
+from sharedtask.folders import JOBS
+from sharedtask.predictions import HandedIn, assign, check
+from sharedtask.protocol import Protocol
+from sharedtask.rules import SPLITS
+from sharedtask.submitting.description import DESCRIPTION, is_description
+from sharedtask.task import Task
+from sharedtask.text import TextFile
+
+MOST_UNNAMED_FILES = 50
+_PAPERWORK = re.compile(
+    r"(readme|licen[cs]e|notes|description)(\..*)?|.*\.(md|pdf|docx?|tex|html|py|sh|log|xlsx?)", re.I
+)
+Place = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """One system's files among a team's."""
+
+    label: str
+    """What tells it from the team's other submissions, if there are any."""
+    split: str
+    files: list[TextFile]
+    is_named: bool
+    """The files' names do not mark them as predictions, so they are taken as if given one by one."""
+    descriptions: list[TextFile]
+    track: str | None
+    """The track that a folder above the files is named after."""
+    fits: bool = False
+    """Some file is known to be for one of the subsets."""
+
+    def handed_in(self) -> HandedIn:
+        named, found = (self.files, []) if self.is_named else ([], self.files)
+        return HandedIn.of(named, [*found, *self.descriptions])
+
+
+@dataclass(frozen=True)
+class _Claim:
+    file: TextFile
+    subsets: list[str | None]
+    """`None` stands for one that could not be told."""
+    root: Place
+    description: TextFile | None
+    track: str | None
+
+
+def teams_in(folder: Path, task: Task, subsets: Collection[str]) -> dict[str, list[Path]]:
+    """Each team's entries in the folder: `a/`, `a.zip`, `a.en.norm.pred` and `a.system.toml` are all those of a."""
+    endings = {word for name in task.prediction_names("test") for word in name.split(".")}
+    endings |= {*SPLITS, *subsets, "txt", "json", "jsonl", "out", "tsv"}
+    teams: dict[str, list[Path]] = {}
+    for path in sorted(folder.iterdir()):
+        if is_litter(Path(path.name)) or (path.is_file() and _PAPERWORK.fullmatch(path.name)):
+            continue
+        name = path.name if path.is_dir() else without_archive_suffix(path.name)
+        if is_description(path):
+            name = name[: -len(DESCRIPTION) - 1] or name
+        elif path.is_file() and not is_archive(path):
+            while (parts := name.rpartition("."))[0] and parts[2].lower() in endings:
+                name = parts[0]
+        teams.setdefault(name, []).append(path)
+    return teams
+
+
+def entrants(files: Sequence[TextFile], protocol: Protocol) -> list[Entrant]:
+    """Files are one submission unless they repeat a subset, or differ in their description or their track."""
+    descriptions = [file for file in files if is_description(file.path)]
+    files = [file for file in files if file not in descriptions and JOBS not in file.path.parts]
+    subsets, is_named = marked(files, protocol), False
+    loose = [file for file in files if not _PAPERWORK.fullmatch(file.path.name)]
+    if not subsets and 0 < len(loose) <= MOST_UNNAMED_FILES:
+        subsets, is_named = {file: _fitting(file, protocol) for file in loose}, True
+    if not subsets:
+        return [Entrant("", protocol.split, list(files), False, descriptions, None)]
+    claims = [_claim(file, own, descriptions, protocol) for file, own in subsets.items()]
+    groups = _grouped(claims, lambda claim: (claim.description, claim.track))
+    for key in (lambda claim: claim.root, lambda claim: claim.file):
+        groups = [part for group in groups for part in (_grouped(group, key) if _repeats(group) else [group])]
+    places = [group[0].root for group in groups]
+    if len(set(places)) < len(places):
+        places = [_place(group[0].file) for group in groups]
+    shared = len(list(takewhile(lambda parts: len(set(parts)) == 1, zip(*places, strict=False))))
+    # A description that stands apart from all predictions, as in a docs folder, speaks for all of them.
+    general = [] if any(claim.description for claim in claims) else descriptions
+    return [
+        Entrant(
+            label="/".join(place[shared:]),
+            split=protocol.split,
+            files=[claim.file for claim in group],
+            is_named=is_named,
+            descriptions=[group[0].description] if group[0].description else general,
+            track=group[0].track,
+            fits=any(any(claim.subsets) for claim in group),
+        )
+        for place, group in zip(places, groups, strict=True)
+    ]
+
+
+def marked(files: Iterable[TextFile], protocol: Protocol) -> dict[TextFile, list[str | None]]:
+    """The files whose names mark them as predictions for the protocol's split, each with its subsets."""
+    data = protocol.data
+    found: dict[TextFile, list[str | None]] = {}
+    for file in files:
+        try:
+            subsets = [subset for _, subset in assign(data.task, HandedIn(found=[file]), protocol, [*data.parts], [])]
+        except SharedTaskError:
+            subsets = [None]
+        found |= {file: subsets} if subsets else {}
+    return found
+
+
+def _fitting(file: TextFile, protocol: Protocol) -> list[str | None]:
+    try:
+        return [item.evaluation.subset for item in check(protocol.data.task, HandedIn([file]), protocol, [], [])]
+    except SharedTaskError:
+        return [None]
+
+
+def _claim(file: TextFile, subsets: list[str | None], descriptions: Sequence[TextFile], protocol: Protocol) -> _Claim:
+    place, tracks = _place(file), protocol.data.task.rules.tracks
+    above = [each for each in descriptions if place[: len(scope := _scope(each))] == scope]
+    root = tuple(part for part in place[:-1] if part not in protocol.data.subsets)
+    track = next((part for part in reversed(root[1:]) if part in tracks), None)
+    return _Claim(file, subsets, root, max(above, key=lambda each: len(_scope(each)), default=None), track)
+
+
+def _place(file: TextFile) -> Place:
+    return tuple(map(without_archive_suffix, PurePosixPath(str(file)).parts))
+
+
+def _scope(description: TextFile) -> Place:
+    """What a description speaks for: its folder or, if it is `NAME.system.toml`, NAME beside it."""
+    *folders, name = _place(description)
+    return (*folders, stem) if (stem := name[: -len(DESCRIPTION) - 1]) else tuple(folders)
+
+
+def _grouped(claims: Iterable[_Claim], key: Callable[[_Claim], Hashable]) -> list[list[_Claim]]:
+    groups: dict[Hashable, list[_Claim]] = {}
+    for claim in claims:
+        groups.setdefault(key(claim), []).append(claim)
+    return list(groups.values())
+
+
+def _repeats(claims: Sequence[_Claim]) -> bool:
+    subsets = [subset for claim in claims for subset in claim.subsets]
+    return len(set(subsets)) < len(subsets)

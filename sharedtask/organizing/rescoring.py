@@ -1,0 +1,100 @@
+"""`rescore`: applying the installed metrics to stored predictions. No system runs, and no second run is logged."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from sharedtask.analysis.entries import Catalog, Entry, Reference
+from sharedtask.analysis.gold import GoldFinder
+from sharedtask.errors import SharedTaskError
+from sharedtask.observer import Observer
+from sharedtask.record import Run
+from sharedtask.registry import registry
+from sharedtask.scoring import Counts, score_subset, summarize
+from sharedtask.submitting.stored import folder_of
+from sharedtask.task import Split, Task
+from sharedtask.tracking.syncing import log_or_defer, mark_pending
+
+
+@dataclass
+class Rescored:
+    runs: list[Run] = field(default_factory=list)
+    changed: dict[str, list[str]] = field(default_factory=dict)
+    """By the `id` of each run, the scores that are new or different."""
+    failures: list[str] = field(default_factory=list)
+
+
+def rescore(
+    task: str | Path | Task,
+    runs: Sequence[Reference] = (),
+    *,
+    split: str | None = None,
+    dataset: str | None = None,
+    observer: Observer | None = None,
+    **gold: Any,
+) -> Rescored:
+    """Score the given runs again, or all of the task's logged ones. The scores of a metric that is gone are kept.
+
+    The gold is found by its digest; the other keywords, those of `GoldFinder`, say where else to look.
+    """
+    chosen, finder, observer = registry().task(task), GoldFinder(**gold), observer or Observer()
+    catalog, result = Catalog(chosen, split, dataset), Rescored()
+    entries = [catalog.find(each) for each in runs] or [entry for entry in catalog.entries if entry.run.subsets]
+    if not entries:
+        raise SharedTaskError(
+            f"{chosen.name} has no logged runs with scores.\nName run folders, or log some runs first."
+        )
+    observer.started("Rescoring", len(entries))
+    for entry in entries:
+        try:
+            run, counts = _scored_again(finder.task_of(chosen, entry.run), entry, finder)
+            result.changed[run.id] = _differences(entry.run, run)
+            if run != entry.run:
+                _store(chosen, entry, run, counts)
+            result.runs.append(run)
+        except (SharedTaskError, OSError) as error:
+            result.failures.append(f"{entry.run.system.name} ({entry.short_id}): {error}")
+        observer.finished(entry.short_id)
+    return result
+
+
+def _scored_again(task: Task, entry: Entry, finder: GoldFinder) -> tuple[Run, dict[str, Counts]]:
+    run, counts = msgspec.convert(msgspec.to_builtins(entry.run), Run), {}
+    ranking = task.rules.ranking
+    run.task_version, run.ranked_by, run.ranked_per_subset = (
+        str(task.rules.version),
+        ranking.score,
+        ranking.by == "subset",
+    )
+    for subset, before in entry.run.subsets.items():
+        output = finder.output(task, entry, subset)
+        fresh = score_subset(task, run, subset, Split(output.inputs, output.gold), output.predictions)
+        kept = {name: value for name, value in before.items() if entry.run.score_info[name].metric not in fresh}
+        run.results[subset].scores |= {name: value for name, value in kept.items() if name not in run.subsets[subset]}
+        counts[subset] = entry.counts.get(subset, {}) | fresh
+    run.score_info = {
+        name: info for name, info in run.score_info.items() if any(name in s for s in run.subsets.values())
+    }
+    summarize(task, run)
+    return run, counts
+
+
+def _differences(before: Run, after: Run) -> list[str]:
+    pairs = [(before.overall, after.overall), *((before.subsets[name], row) for name, row in after.subsets.items())]
+    return list(dict.fromkeys(name for old, new in pairs for name in new if name not in old or old[name] != new[name]))
+
+
+def _store(task: Task, entry: Entry, run: Run, counts: dict[str, Counts]) -> None:
+    folder = folder_of(task, entry)
+    with folder.locked():
+        run.curves = folder.record().curves  # a listed run comes without them
+        if run.run_id:
+            mark_pending(run.id, folder)
+        folder.save(run, counts)
+    if run.run_id:
+        log_or_defer(run)

@@ -1,0 +1,155 @@
+"""`score-all`: scoring every team's submissions. A bad one gets its own message and stops no other."""
+
+from __future__ import annotations
+
+import re
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from sharedtask.data.archives import Allowance, gather, is_archive, is_litter, unpack
+from sharedtask.data.store import Data, open_data
+from sharedtask.errors import InputError, SharedTaskError, unknown
+from sharedtask.evaluating import score
+from sharedtask.observer import Observer
+from sharedtask.organizing.entrants import Entrant, entrants, marked, teams_in
+from sharedtask.protocol import Protocol
+from sharedtask.record import Run
+from sharedtask.registry import registry
+from sharedtask.task import Task
+from sharedtask.text import TextFile
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """One submission: its run, or why it was refused."""
+
+    name: str
+    run: Run | None = None
+    error: str = ""
+    notes: list[str] = field(default_factory=list)
+
+
+def score_all(
+    task: str | Path | Task,
+    submissions: str | Path,
+    *,
+    dataset: str | None = None,
+    data: str | Path | None = None,
+    split: str | None = None,
+    track: str | None = None,
+    options: Mapping[str, Any] | None = None,
+    encoding: str = "utf-8",
+    log: bool = True,
+    observer: Observer | None = None,
+) -> list[Verdict]:
+    """Score and log a folder, or an archive, with one file, folder or archive for each team.
+
+    `track` is that of the submissions that declare none. Without `split`, test goes before dev where it has gold.
+    """
+    chosen, observer = registry().task(task, options), observer or Observer()
+    if track and track not in chosen.rules.tracks:
+        raise unknown("track", track, chosen.rules.tracks)
+    opened = open_data(chosen, dataset, data)
+    protocols = _protocols(opened, split)
+    settings = {"dataset": dataset, "data": data, "split": split, "log": log}
+    verdicts: list[Verdict] = []
+    with _folder(Path(submissions), opened) as folder:
+        if not (teams := teams_in(folder, chosen, opened.subsets)):
+            raise InputError(f"{submissions} holds no submissions.\nGive it one file, folder or archive for each team.")
+        observer.started("Scoring", len(teams))
+        for team, paths in teams.items():
+            with tempfile.TemporaryDirectory() as scratch, _refusing(team, verdicts):
+                files = _files(paths, Path(scratch), encoding)
+                for entrant in entrants(files, _choose(protocols, files)):
+                    name = _free_name(f"{team}/{entrant.label}", verdicts)
+                    with _refusing(name, verdicts):
+                        verdicts.append(_judge(chosen, name, entrant, track, settings))
+            observer.finished(team)
+    return verdicts
+
+
+def _protocols(data: Data, split: str | None) -> list[Protocol]:
+    """One for each split that can be scored."""
+    protocols = []
+    for protocol in (Protocol(data, name) for name in ([split] if split else ["test", "dev"])):
+        if any(
+            protocol.split in splits or (protocol.split == "dev" and "train" in splits)
+            for splits in data.parts.values()
+        ):
+            with_gold = (e for e in protocol.evaluations(list(data.parts))[0] if e.examples.gold is not None)
+            protocols += [protocol] * any(with_gold)
+    if not protocols:
+        where = f"{split} set" if split else "dev or test set"
+        raise InputError(f"{data.name} has no {where} with gold.\nImport the gold, or name its folder with --data.")
+    return protocols
+
+
+def _choose(protocols: Sequence[Protocol], files: Sequence[TextFile]) -> Protocol:
+    """The first whose split the files are named for or, failing that, which their content fits."""
+    if len(protocols) > 1:
+        for protocol in protocols:
+            if marked(files, protocol):
+                return protocol
+        for protocol in protocols:
+            if any(entrant.fits for entrant in entrants(files, protocol)):
+                return protocol
+    return protocols[0]
+
+
+@contextmanager
+def _folder(path: Path, data: Data) -> Iterator[Path]:
+    """An archive of all submissions is unpacked one level only, so that a damaged one inside is that team's fault."""
+    if path.is_dir():
+        yield path
+        return
+    if not is_archive(path):
+        raise InputError(f"{path} is not a folder or an archive.\nFor one submission, use `sharedtask score`.")
+    with tempfile.TemporaryDirectory() as scratch:
+        unpack(TextFile(path), folder := Path(scratch), Allowance())
+        while len(entries := list(folder.iterdir())) == 1 and entries[0].is_dir():
+            if any(inner.name in data.subsets for inner in entries[0].iterdir()):
+                break
+            folder = entries[0]
+        yield folder
+
+
+def _files(paths: Sequence[Path], scratch: Path, encoding: str) -> list[TextFile]:
+    for path in paths:
+        # Unzipping by hand keeps links, and one could lead to the gold or to another team's files.
+        for link in filter(Path.is_symlink, [path, *([] if path.is_symlink() else path.rglob("*"))]):
+            if not is_litter(name := link.relative_to(path.parent)):
+                raise InputError(f"{name} is a link.\nHand in the files themselves.")
+    allowance = Allowance()
+    return [file for path in paths for file in gather(TextFile(path, encoding, path.name), scratch, allowance)]
+
+
+def _judge(task: Task, name: str, entrant: Entrant, track: str | None, settings: dict[str, Any]) -> Verdict:
+    handed = entrant.handed_in()
+    if not handed.joined(task):  # which tells its split by its content
+        settings = settings | {"split": entrant.split}
+    run = score(task, handed, system=name, track=handed.track or entrant.track or handed.run_track or track, **settings)
+    notes = list(run.notes)
+    if not (handed.descriptions or handed.runs or task.rules.tracks[run.track].outside_resources):
+        notes.append(f"It has no system.toml, so it is taken to use no outside resources ({run.track} track).")
+    return Verdict(name, run, notes=notes)
+
+
+@contextmanager
+def _refusing(name: str, verdicts: list[Verdict]) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # of any kind: a plugin's reader may trip over a file that nobody foresaw
+        message = str(error) if isinstance(error, SharedTaskError) else f"{type(error).__name__}: {error}"
+        verdicts.append(Verdict(name, error=message))
+
+
+def _free_name(wanted: str, verdicts: Sequence[Verdict]) -> str:
+    """What a run can be logged under, however the team spelled its folder."""
+    name = re.sub(r"[^\w. /-]+|[./]{2,}", " ", wanted)
+    name = " ".join(name.split())[:74].strip("_. /-") or "team"
+    taken = {verdict.name for verdict in verdicts}
+    return next(each for each in [name, *(f"{name} {n}" for n in range(2, len(taken) + 2))] if each not in taken)
