@@ -26,6 +26,8 @@ OPEN_LICENCES = (
 class SystemInfo(Struct, kw_only=True):
     name: str
     params: dict[str, Any] = {}
+    changed_params: list[str] = []
+    """Those that are not at their defaults."""
     resources: list[str] = []
     licence: str = ""
     source: str = ""

@@ -80,7 +80,9 @@ def error_views(outputs: Sequence[Output], null: bool, limit: int) -> Iterator[V
     rows = [[each.output.subset, *_figures(np.bincount(each.verdicts, minlength=len(MARKS)))] for each in judged]
     captions = ["Wrong: predicted, and neither sure nor probable in the gold. Missed: sure, and not predicted."]
     captions += ["These views leave out NULL links, so their AER is not the run's."] * null
-    yield View("outcomes", Table("Errors", ["Subset", *_HEADINGS], rows, captions=captions), reveals_gold=False)
+    yield View(
+        "outcomes", Table("Errors by outcome", ["Subset", *_HEADINGS], rows, captions=captions), reveals_gold=False
+    )
     if all(output.inputs.has_text for output in outputs):
         table = _banded("Errors by the frequency of the rarer word", "Frequency", judged, FREQUENCIES, _frequency)
         table.captions = ["Lower-cased words, counted in the training text and the evaluated text."]

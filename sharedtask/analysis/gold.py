@@ -16,7 +16,7 @@ from sharedtask.evaluating import Paths, loose_data
 from sharedtask.protocol import Evaluation, Protocol
 from sharedtask.record import Run
 from sharedtask.registry import registry
-from sharedtask.task import Task
+from sharedtask.task import Split, Task
 from sharedtask.text import TextFile
 from sharedtask.views import Fold, Output
 
@@ -36,6 +36,7 @@ class GoldFinder:
     """The task's options that say how those files are read."""
     encoding: str = "utf-8"
     _opened: dict[tuple[object, ...], Data] = field(default_factory=dict, init=False, repr=False)
+    _found: dict[tuple[object, ...], tuple[Split, Any]] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
         if self.data and self.gold:
@@ -51,11 +52,13 @@ class GoldFinder:
 
     def output(self, task: Task, entry: Entry, subset: str) -> Output:
         run, task = entry.run, self.task_of(task, entry.run)
-        protocol, evaluation = self._evaluation(task, run, subset)
-        examples = evaluation.examples
+        key = (run.signature_of([subset]), run.results[subset].train_digest, run.train_on)
+        if key not in self._found:
+            protocol, evaluation = self._evaluation(task, run, subset)
+            self._found[key] = evaluation.examples, cache(partial(_folds, run, protocol, evaluation))
+        examples, folds = self._found[key]
         with entry.predictions(task, subset) as path:
             predictions = task.for_own_files().read_predictions(TextFile(path), examples)
-        folds = cache(partial(_folds, run, protocol, evaluation))
         return Output(subset, examples.inputs, examples.gold, predictions, folds)
 
     def _evaluation(self, task: Task, run: Run, subset: str) -> tuple[Protocol, Evaluation]:

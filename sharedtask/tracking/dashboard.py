@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from sharedtask.errors import SharedTaskError
 from sharedtask.execution.group import ProcessGroup
@@ -18,10 +19,13 @@ from sharedtask.files import home
 from sharedtask.redaction import redact
 from sharedtask.registry import registry
 from sharedtask.task import Task
-from sharedtask.tracking.client import QUIET, connection, experiment_id, is_server, tracking_uri
+from sharedtask.tracking import saved_views
+from sharedtask.tracking.client import QUIET, connection, experiment_id, is_server, mlflow, tracking_uri
+from sharedtask.tracking.reading import logged_runs
 
 LOOPBACK = "127.0.0.1"
 START_SECONDS = 120
+_TRAINING_MODE = "workflowType=machine_learning"
 
 
 @dataclass(frozen=True)
@@ -34,9 +38,7 @@ class Dashboard:
 @contextmanager
 def ui(task: str | Path | Task | None = None, port: int = 5000) -> Iterator[Dashboard]:
     """Serve the dashboards on this machine alone, for as long as the block lasts."""
-    name, uri = task and registry().task(task).name, tracking_uri()
-    with connection() as client:
-        page = f"/#/experiments/{experiment_id(client, name)}/runs" if name else "/#/experiments"
+    uri, page = tracking_uri(), landing_page(task)
     if is_server(uri):
         yield Dashboard(redact(uri).rstrip("/") + page, None)
         return
@@ -57,6 +59,29 @@ def ui(task: str | Path | Task | None = None, port: int = 5000) -> Iterator[Dash
         yield Dashboard(f"http://{LOOPBACK}:{port}{page}", group.process)
     finally:
         group.close()
+
+
+def landing_page(task: str | Path | Task | None) -> str:
+    """The task's runs with their scores. Without a task it is the only one that has runs, or else the list of all."""
+    tasks = [registry().task(task)] if task else registry().tasks()
+    with connection() as client:
+        active = {experiment.name for experiment in client.search_experiments()}
+        pages = [_prepare(client, each) for each in tasks if task or each.name in active]
+    return pages[0] if len(pages) == 1 else f"/#/experiments?{_TRAINING_MODE}"
+
+
+def _prepare(client: Any, task: Task) -> str:
+    experiment = experiment_id(client, task.name)
+    page = f"/#/experiments/{experiment}/runs?{_TRAINING_MODE}"
+    tags = saved_views.experiment_tags(task, [logged.run for logged in logged_runs(task.name)])
+    defaults = {"mlflow.experimentKind": "custom_model_development", "mlflow.note.content": task.rules.title}
+    existing = client.get_experiment(experiment).tags
+    try:
+        for key, value in (tags | {key: value for key, value in defaults.items() if key not in existing}).items():
+            client.set_experiment_tag(experiment, key, value)
+    except mlflow().MlflowException:  # someone who may only read a team's server still gets the runs
+        return page
+    return f"{page}&viewStateShareKey={saved_views.LANDING}"
 
 
 def _answers(port: int) -> bool:

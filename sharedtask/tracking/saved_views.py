@@ -1,0 +1,43 @@
+"""Views of a task's runs, saved in its experiment. Left to itself, MLflow's list of runs shows no score."""
+
+from __future__ import annotations
+
+import json
+import re
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from sharedtask.record import Run
+from sharedtask.task import Task
+
+VIEW_TAG = "mlflow.sharedViewState."
+LANDING = "sharedtask-scores"
+_SCORE_WIDTH, _NAME_WIDTH, _DATASET_WIDTH = 96, 250, 235
+
+
+def experiment_tags(task: Task, runs: Sequence[Run]) -> dict[str, str]:
+    """For a task's logged runs, oldest first."""
+    score = task.rules.ranking.score
+    real = [run for run in runs if not run.sample] or runs
+    subsets = sorted({subset for run in real for subset in run.subsets}) or task.rules.subsets
+    metrics = [score, *(f"{score}/{subset}" for subset in subsets)]
+    columns = {
+        "selectedColumns": ["attributes.`Dataset`", *(f"metrics.`{key}`" for key in metrics), "tags.`track`"],
+        "columnWidths": {f"$$$metric$$$-{key}": _SCORE_WIDTH for key in metrics}
+        | {"attributes.`Run Name`": _NAME_WIDTH, "attributes.`Dataset`": _DATASET_WIDTH},
+        "chartsSearchFilter": f"^{re.escape(score)}(/|$)",
+    }
+    views = {LANDING: ("Scores, newest first", columns)}
+    # Only runs with one signature may be sorted against each other.
+    if ranked := [run for run in real if run.complete and not run.failed and run.overall.get(score) is not None]:
+        latest = ranked[-1]
+        same = f"tags.signature = '{latest.signature}' AND tags.track = '{latest.track}'"
+        order = {"orderByKey": f"metrics.`{score}`", "orderByAsc": latest.score_info[score].lower_is_better}
+        ranking = columns | order | {"searchFilter": f"{same} AND attributes.status = 'FINISHED'"}
+        views["sharedtask-ranking"] = f"Best first: {latest.dataset}, {latest.split}, {latest.track} track", ranking
+    return {f"{VIEW_TAG}{key}": _view(name, state) for key, (name, state) in views.items()}
+
+
+def _view(name: str, state: dict[str, Any]) -> str:
+    return json.dumps({"name": name, "createdAt": time.time_ns() // 10**6, "state": json.dumps(state)})
