@@ -77,7 +77,8 @@ def load_pretrained(
 
     place = _choose_device(device)
     dtype = _choose_dtype(place, precision)
-    model, tokenizer = _checked.pop((name, head, layers), None) or _load(name, head, layers)
+    key = name, head, layers
+    model, tokenizer = _checked.pop(key) if key in _checked else _load(*key)
     if not trainable:
         model.requires_grad_(False)
         for module in model.modules():

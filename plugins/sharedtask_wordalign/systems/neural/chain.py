@@ -4,6 +4,7 @@ Each side's subwords choose a subword of the other side, or none, in a Markov ch
 alignment model of Vogel, Ney and Tillmann (1996) with similarities for emissions. The constants were tuned on dev sets.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,7 +56,14 @@ def _choose(odds: Floats) -> Floats:
     return posteriors
 
 
-@njit(cache=True, nogil=True, fastmath=True)  # type: ignore[untyped-decorator]
+def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    try:
+        return njit(cache=True, nogil=True, fastmath=True)(function)
+    except RuntimeError:  # no folder is writable
+        return njit(nogil=True, fastmath=True)(function)
+
+
+@_compiled
 def _forward_backward(emissions: Any, near: Any, far: float) -> Any:
     """The probability that each row chooses each column. Choosing none has odds 1 and leaves the position as it is.
 

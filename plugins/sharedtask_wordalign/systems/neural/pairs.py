@@ -8,11 +8,10 @@ import numpy as np
 from sharedtask import Floats, Ints
 from sharedtask_wordalign.examples import Links, ParallelText
 
+from .cutting import cut
 from .encoder import Encoded, Encoder
-from .subwords import Splitter, Subwords, Window, windows
+from .subwords import Splitter, Subwords, Window
 
-# In subwords. A pair with a longer side is aligned in overlapping parts along its diagonal.
-LONGEST_PART = 4096
 _BATCH_FLOATS = 1 << 25
 SURE_ABOVE = 0.5
 
@@ -93,24 +92,9 @@ def _parts(text: ParallelText, encoder: Encoder) -> Iterator[Part]:
     for row, pair in enumerate(text):
         if pair.source and pair.target:
             source, target = sources[row], targets[row]
-            for source_window, target_window in _diagonal(source, target):
+            for source_window, target_window in cut(source, target, encoder):
                 yield Part(row, _side(source_window, pair.source, source), _side(target_window, pair.target, target))
 
 
-def _diagonal(source: Subwords, target: Subwords) -> Iterator[tuple[Window, Window]]:
-    """Windows of tokens over the longer side, each facing the same share of the shorter one."""
-    if len(source.ids) < len(target.ids):
-        yield from ((other, own) for own, other in _diagonal(target, source))
-        return
-    ratio = len(target.ids) / len(source.ids)
-    for window in windows(len(source.ids), LONGEST_PART):
-        seen, kept = (slice(*np.searchsorted(source.bounds, [span.start, span.stop]).tolist()) for span in window)
-        first = np.searchsorted(target.bounds, window.seen.start * ratio, "right") - 1
-        last = min(np.searchsorted(target.bounds, window.seen.stop * ratio), len(target.bounds) - 1)
-        facing = slice(int(first), int(last))
-        yield Window(seen, kept), Window(facing, facing)
-
-
 def _side(window: Window, words: list[str], subwords: Subwords) -> Side:
-    bounds = subwords.bounds[window.seen.start : window.seen.stop + 1]
-    return Side(window, words[window.seen], Subwords(subwords.ids[bounds[0] : bounds[-1]], bounds - bounds[0]))
+    return Side(window, words[window.seen], subwords.of_tokens(window.seen))

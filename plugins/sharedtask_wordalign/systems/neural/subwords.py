@@ -22,6 +22,10 @@ class Subwords(NamedTuple):
     def counts(self) -> Ints:
         return np.diff(self.bounds)
 
+    def of_tokens(self, tokens: slice) -> "Subwords":
+        bounds = self.bounds[tokens.start : tokens.stop + 1]
+        return Subwords(self.ids[bounds[0] : bounds[-1]], bounds - bounds[0])
+
 
 class Window(NamedTuple):
     """What is looked at, and the part of it that this window answers for."""
