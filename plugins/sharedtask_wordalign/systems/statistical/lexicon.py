@@ -21,6 +21,9 @@ from .vocabulary import BOUNDARY_KIND, SIGNATURE_WORDS
 ROW = LONGEST_PIECE + LANES
 _ALIKE = 0.3  # the share of letter pairs that unrelated words stay under
 _NULL_PRIOR = 3.0  # tokens' worth of the typical rate, in a word's own rate of staying unlinked
+_COMMON = 150  # tokens
+
+View = tuple[Floats, NDArray[np.uint32]]  # a table and its sieve
 
 
 class Lexicon(NamedTuple):
@@ -42,12 +45,18 @@ class Sentence(NamedTuple):
     bits: Floats  # the size of each signature
     nulls: Floats
     kinds: Ints
+    common: NDArray[np.bool_]
+    positions: Ints  # 0, 1, 2 and so on
+    rare: Ints  # the positions of the words that are not common
+    rare_hashes: NDArray[np.uint64]
 
     @classmethod
     def for_views(cls, views: int) -> "Sentence":
         hashes, signatures = (np.zeros((rows, ROW), np.uint64) for rows in (views, SIGNATURE_WORDS))
         own, bits, nulls = (aligned_zeros(ROW) for _ in range(3))
-        return cls(own, aligned_zeros((views + 1) * ROW), hashes, signatures, bits, nulls, np.zeros(ROW, np.int32))
+        kinds, positions, rare = (np.arange(ROW, dtype=np.int32) for _ in range(3))
+        share, common, rare_hashes = aligned_zeros((views + 1) * ROW), np.zeros(ROW, np.bool_), np.zeros(ROW, np.uint64)
+        return cls(own, share, hashes, signatures, bits, nulls, kinds, common, positions, rare, rare_hashes)
 
 
 @subkernel
@@ -74,6 +83,7 @@ def describe(
             out.share[view * ROW + i] = left / (seen + smoothing.prior)
             left *= (smoothing.trust + smoothing.passed_on * seen) / (smoothing.trust + seen)
             if view == 0:
+                out.common[i] = tokens > _COMMON
                 unlinked = (max(tokens - linked, 0.0) + _NULL_PRIOR * typical) / (tokens + _NULL_PRIOR)
                 out.nulls[i] = smoothing.null * (0.05 + unlinked / typical)
         out.kinds[i] = side.words.kinds[word]
@@ -107,6 +117,28 @@ def score_priors(source: Sentence, n: int, target: Sentence, m: int, smoothing: 
 
 
 @subkernel
+def _sift(
+    hashes: NDArray[np.uint64], columns: Ints, row: int, row_hash: int, view: View, hits: Ints, count: int
+) -> int:
+    """Add to `hits` the cells of a row that pass the sieve, start fetching their buckets, and return the new count."""
+    table, sieve = view
+    for first in range(0, len(columns), 64):
+        # A mask first: a store whose address waited for the sieve would hold up the loads behind it.
+        block, mask, size = hashes[first:], u64(0), min(len(columns) - first, 64)
+        for i in range(size):
+            pair_hash = block[i] + row_hash
+            bits = sieve_bits(pair_hash)
+            mask |= u64(sieve[bucket_of(pair_hash, len(sieve))] & bits == bits) << u64(i)
+        while mask:
+            i = lowest_bit(mask)
+            mask &= mask - u64(1)
+            prefetch(table, i64(bucket_of(block[u64(i)] + row_hash, len(sieve))) * BUCKET)
+            hits[u64(count)] = row << 16 | columns[u64(first + i)]
+            count += 1
+    return count
+
+
+@subkernel
 def score_counts(
     lexicon: Lexicon, source: Sentence, n: int, target: Sentence, m: int, own: Floats, hits: Ints, out: Floats
 ) -> None:
@@ -117,24 +149,18 @@ def score_counts(
         sieve = lexicon.sieves[lexicon.bounds[view] : lexicon.bounds[view + 1]]
         source_hashes, target_hashes = source.hashes[view], target.hashes[view]
         source_share, target_share = source.share[view * ROW :], target.share[view * ROW :]
-        count = u64(0)
+        rare = count = 0
+        for i in range(n):
+            source.rare[rare], source.rare_hashes[rare] = i, source_hashes[i]
+            rare += not source.common[i]
         for j in range(m):
-            target_hash = target_hashes[j]
-            for first in range(0, n, 64):
-                # A mask first: a store whose address waited for the sieve would hold up the loads behind it.
-                block, mask = source_hashes[first:], u64(0)
-                for i in range(min(padded(n - 1) - first, 64)):
-                    pair_hash = block[i] + target_hash
-                    bits = sieve_bits(pair_hash)
-                    mask |= u64(sieve[bucket_of(pair_hash, len(sieve))] & bits == bits) << u64(i)
-                mask &= ~u64(0) >> u64(max(first + 64 - n, 0))
-                while mask:
-                    i = lowest_bit(mask)
-                    mask &= mask - u64(1)
-                    prefetch(table, i64(bucket_of(block[u64(i)] + target_hash, len(sieve))) * BUCKET)
-                    hits[count] = j << 16 | first + i
-                    count += u64(1)
-        for hit in hits[: i64(count)]:
+            # Two common words pass next to nothing on to the later views.
+            if view and target.common[j]:
+                hashes, columns = source.rare_hashes, source.rare[:rare]
+            else:
+                hashes, columns = source_hashes, source.positions[:n]
+            count = _sift(hashes, columns, j, target_hashes[j], (table, sieve), hits, count)
+        for hit in hits[:count]:
             row, column = u64(hit >> 16), u64(hit & 0xFFFF)
             cell = row * stride + column
             seen = count_of(table, len(sieve), source_hashes[column] + target_hashes[row]) - own[cell]
