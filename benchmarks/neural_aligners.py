@@ -8,16 +8,15 @@ VENV holds simalign and awesome-align, and the same torch as this environment.
 
 import argparse
 import os
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from measuring import SHAREDTASK, measure
 
 import sharedtask
 from sharedtask import Context, Split, Training
@@ -108,7 +107,7 @@ def accuracy(arguments: argparse.Namespace) -> None:
 
 def commands(arguments: argparse.Namespace, model: Path, text: Path, out: Path) -> Iterator[tuple[str, list[Any]]]:
     layer = str(Embed.layers[0])
-    ours = [sys.executable, "-m", "sharedtask", "predict", "--task", "wordalign", "--system", "embed"]
+    ours = [*SHAREDTASK, "predict", "--task", "wordalign", "--system", "embed"]
     ours += ["--param", f"model={model}", "--param", "device=cpu", "--input", text, "--out", out]
     yield "embed", [*ours, "--threads", str(arguments.threads)]
     yield "embed, float32", [*ours, "--threads", str(arguments.threads), "--param", "precision=float32"]
@@ -135,24 +134,21 @@ def speed(arguments: argparse.Namespace) -> None:
     lines = [" ||| ".join(map(" ".join, pair)) + "\n" for split in splits for pair in split.inputs]
     gold = Links.concat([split.gold for split in splits])
     model, text, out = model_folder(arguments.model, home / "model"), home / "text", home / "links"
-    environment = os.environ | dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(arguments.threads))
-    print(f"| {len(lines):,} pairs | seconds | of which start-up | times embed's | without start-up | AER |")
-    print("|---" * 6 + "|")
+    os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(arguments.threads)))
+    print(f"| {len(lines):,} pairs | seconds | of which start-up | times embed's | without start-up | GB | AER |")
+    print("|---" * 7 + "|")
     ours = None
     for name, command in commands(arguments, model, text, out):
-        seconds = []
+        runs = []
         for count in (1, len(lines)):
             text.write_text("".join(lines[:count]), encoding="utf-8")
             out.unlink(missing_ok=True)
-            began = time.perf_counter()
-            done = subprocess.run(command, env=environment, capture_output=True, text=True)
-            if done.returncode:
-                sys.exit(f"{name} failed:\n{done.stderr}")
-            seconds.append(time.perf_counter() - began)
-        start_up, whole = seconds
+            runs.append(measure(command))
+        start_up, whole = (measured.seconds for measured in runs)
         ours = ours or (whole, whole - start_up)
         found = [[tuple(map(int, link.split("-"))) for link in line.split()] for line in out.read_text().splitlines()]
-        print_row(name, [whole, start_up, whole / ours[0], (whole - start_up) / ours[1], aer(Links.of(found), gold)], 1)
+        ratios = whole / ours[0], (whole - start_up) / ours[1]
+        print_row(name, [whole, start_up, *ratios, runs[1].gigabytes, aer(Links.of(found), gold)], 1)
 
 
 def print_row(name: str, values: Any, decimals: int = 2) -> None:

@@ -5,12 +5,14 @@ from __future__ import annotations
 import importlib.util
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+from sharedtask.columns import digest_of
 from sharedtask.errors import SharedTaskError, UsageError, unknown
 from sharedtask.loading import code_digest
 from sharedtask.names import check_name
-from sharedtask.params import bind
+from sharedtask.params import bind, parameters
 from sharedtask.record import SystemInfo
 from sharedtask.redaction import public_params, redact
 from sharedtask.rules import Rules
@@ -44,13 +46,18 @@ class Configured:
 
     def info(self) -> SystemInfo:
         name, licence, source = self.system.identity_for(next(iter(self.params.values())))
+        own = code_digest(self.system)
+        wrapped = sorted({path for params in self.params.values() for path in self.system.code_for(params)})
+        params = public_params(self.summary())
+        defaults = public_params({key: parameter.default for key, parameter in parameters(self.system).items()})
         return SystemInfo(
             name=check_name("system", name),
-            params=public_params(self.summary()),
+            params=params,
+            changed_params=[key for key, value in params.items() if defaults.get(key.rpartition(":")[2]) != value],
             resources=[redact(resource, self.summary()) for resource in self.resources],
             licence=licence,
             source=redact(source),
-            code_digest=code_digest(self.system),
+            code_digest=digest_of(own, *map(Path.read_bytes, wrapped)) if wrapped else own,
         )
 
     def check(self) -> None:

@@ -95,6 +95,11 @@ class System:
         return cls.name, cls.licence, cls.source
 
     @classmethod
+    def code_for(cls, params: Mapping[str, Any]) -> list[Path]:
+        """Its code outside Python, such as a program that it wraps. `--resume` refuses if these files have changed."""
+        return []
+
+    @classmethod
     def check(cls, params: Mapping[str, Any]) -> None:
         """Raise `SharedTaskError`, before any work starts, if these parameters cannot work."""
 

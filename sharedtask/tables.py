@@ -99,12 +99,12 @@ class Table:
 
     def markdown(self) -> str:
         def shown(cell: Cell) -> str:
-            text = _markdown_safe(cell.text())
-            return (f"**{text}**" if cell.bold and text else text) + _markdown_safe(cell.mark)
+            text = markdown_safe(cell.text())
+            return (f"**{text}**" if cell.bold and text else text) + markdown_safe(cell.mark)
 
-        rows = [list(map(_markdown_safe, self.headings)), ["---:" if n else "---" for n in self.is_numeric()]]
+        rows = [list(map(markdown_safe, self.headings)), ["---:" if n else "---" for n in self.is_numeric()]]
         lines = [f"| {' | '.join(row)} |" for row in (*rows, *(list(map(shown, row)) for row in self.cells()))]
-        paragraphs = [f"**{_markdown_safe(self.title)}**", "\n".join(lines), *map(_markdown_safe, self.captions)]
+        paragraphs = [f"**{markdown_safe(self.title)}**", "\n".join(lines), *map(markdown_safe, self.captions)]
         return "\n\n".join(paragraphs) + "\n"
 
     def latex(self) -> str:
@@ -185,7 +185,7 @@ def _spreadsheet_safe(cell: Cell) -> str:
     return f"'{text}" if not cell.is_number and text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
-def _markdown_safe(text: str) -> str:
+def markdown_safe(text: str) -> str:
     escaped = re.sub(r"[\\`*\[\]|~$#!]|(?<!\w)_+|_+(?!\w)", lambda m: "".join(f"\\{c}" for c in m[0]), printable(text))
     return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 

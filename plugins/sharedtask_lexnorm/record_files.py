@@ -77,6 +77,6 @@ def _parquet(file: TextFile) -> list[Any]:
                     raise too_large
                 records += batch.to_pylist()
             return records
-    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+    except (pa.ArrowException, OSError, OverflowError, ValueError) as error:
         cause = f"cannot read it as Parquet ({str(error).splitlines()[0].rstrip('.')})."
         raise file.error(None, cause, "It is damaged, cut short or a Git LFS pointer: get it again.") from None

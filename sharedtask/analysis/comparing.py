@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from sharedtask.analysis.comparisons import Change, Changes, Comparison, Contrast
-from sharedtask.analysis.entries import Catalog, Entry, Reference, choose_subsets, labels_of
+from sharedtask.analysis.entries import Catalog, Entry, Reference, choose_subsets
 from sharedtask.analysis.gold import GoldFinder, GoldNotFound
 from sharedtask.analysis.inspecting import EXAMPLES, check_limit, mistakes_of
+from sharedtask.analysis.labels import labels_of
 from sharedtask.analysis.resampling import RESAMPLES, check_resampling
 from sharedtask.analysis.significance import Measure, adjust, paired_test
 from sharedtask.errors import InputError, SharedTaskError, unknown
@@ -49,7 +50,7 @@ def compare(
     chosen, finder = registry().task(task), GoldFinder(**gold)
     catalog = Catalog(chosen, split, dataset)
     first, *rest = entries = [catalog.find(reference) for reference in (a, b, *others)]
-    labels, score = labels_of(entries), score or chosen.rules.ranking.score
+    labels, score = labels_of([entry.run for entry in entries]), score or chosen.rules.ranking.score
     names = _common_subsets(chosen, entries, labels, subsets)
     for entry, label in zip(entries, labels, strict=True):
         if score not in (shared := set.intersection(*(set(entry.run.subsets[name]) for name in names))):

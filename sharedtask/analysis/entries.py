@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import logging
 import os
 import zipfile
@@ -12,6 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from sharedtask.analysis.labels import short_id
 from sharedtask.analysis.significance import Intervals
 from sharedtask.data.store import split_names
 from sharedtask.errors import InputError, SharedTaskError, UsageError, quote, unknown
@@ -25,7 +25,6 @@ log = logging.getLogger("sharedtask")
 
 Reference = str | Path | Run
 """A run's id or its first characters, a system's name for its latest run, a run folder, or what `run` returned."""
-SHORT_ID = 8
 _SHORTEST_ID = 6
 
 
@@ -37,7 +36,7 @@ class Entry:
 
     @property
     def short_id(self) -> str:
-        return (self.run.run_id or self.run.id)[:SHORT_ID]
+        return short_id(self.run)
 
     @property
     def intervals(self) -> Intervals:
@@ -130,32 +129,6 @@ def choose_subsets(task: Task, wanted: str | Sequence[str] | None, available: Se
     if strays := [subset for subset in chosen if subset not in available]:
         raise unknown("subset", strays[0], available, "These have scores.")
     return sorted(set(chosen or available))
-
-
-def settings_of(run: Run) -> dict[str, str]:
-    """What can tell two runs of one system apart."""
-    settings = run.system.params | {"seed": run.seed, "train_on": run.train_on}
-    return {name: v if isinstance(v, str) else json.dumps(v) for name, v in settings.items() if v is not None}
-
-
-def labels_of(entries: Sequence[Entry], among: Sequence[Entry] = ()) -> list[str]:
-    """Each run's system, with the settings that differ among that system's runs, and its id if it takes that too."""
-    settings = {entry: settings_of(entry.run) for entry in (*entries, *among)}
-    values: dict[tuple[str, str], set[str]] = {}
-    for entry, own in settings.items():
-        for name, value in own.items():
-            values.setdefault((entry.run.system.name, name), set()).add(value)
-    labels: dict[str, list[int]] = {}
-    for index, entry in enumerate(entries):
-        system = entry.run.system.name
-        differing = (f"{name}={value[:40]}" for name, value in settings[entry].items() if len(values[system, name]) > 1)
-        labels.setdefault(" ".join([system, *differing]), []).append(index)
-    named = {
-        index: label if len(same) == 1 else f"{label} ({entries[index].short_id})"
-        for label, same in labels.items()
-        for index in same
-    }
-    return [named[index] for index in range(len(entries))]
 
 
 def _waiting(task: Task) -> list[str]:

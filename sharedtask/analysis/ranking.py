@@ -10,7 +10,8 @@ from pathlib import Path
 
 from sharedtask.analysis import published as publications
 from sharedtask.analysis.boards import Board, Leaderboard, Row
-from sharedtask.analysis.entries import Catalog, Entry, choose_subsets, labels_of
+from sharedtask.analysis.entries import Catalog, Entry, choose_subsets
+from sharedtask.analysis.labels import labels_of
 from sharedtask.analysis.significance import Difference, Measure, paired_test, run_intervals
 from sharedtask.columns import digest_of
 from sharedtask.data.store import split_names
@@ -201,13 +202,13 @@ def _rank(board: Board, all_runs: bool) -> None:
     def place(row: Row) -> tuple[bool, int, list[str], float]:
         return bool(row.unranked), -len(row.subsets), list(row.subsets), -board.merit(row.overall)
 
-    everyone = [row.entry for row in board.rows if row.entry]
+    everyone = [row.entry.run for row in board.rows if row.entry]
     best: dict[object, Row] = {}
     for row in sorted(board.rows, key=place):  # of equal runs, the earlier comes first
         best.setdefault(row if all_runs or row.published else row.system, row)
     board.rows = list(best.values())
     logged = {row.entry: row for row in board.rows if row.entry}
-    for row, label in zip(logged.values(), labels_of(list(logged), everyone), strict=True):
+    for row, label in zip(logged.values(), labels_of([entry.run for entry in logged], everyone), strict=True):
         row.label = label
     ranks: dict[float, int] = {}
     for position, row in enumerate(board.rows, 1):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
 import typer
@@ -28,7 +28,7 @@ from sharedtask.errors import SharedTaskError, UsageError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, add_completion=False, rich_markup_mode="rich")
 
-COMMANDS = {
+COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Evaluate": [running.run, evaluating.score, evaluating.validate, submitting.submit],
     "Analyse": [analysis.leaderboard, analysis.compare, analysis.errors, analysis.report],
     "Use on your own text": [applying.train, applying.predict],
@@ -38,7 +38,7 @@ COMMANDS = {
 }
 for panel, commands in COMMANDS.items():
     for command in commands:
-        app.command(rich_help_panel=panel)(command)  # type: ignore[type-var]
+        app.command(rich_help_panel=panel)(command)
 app.command("list", rich_help_panel="Discover")(listing.list_)
 app.add_typer(organizing.export, name="export", rich_help_panel="Organize")
 data.app.command()(organizing.pins)

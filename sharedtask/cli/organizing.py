@@ -88,6 +88,8 @@ def rescore(
     table.captions = ["The columns are the scores that are new or changed." if labels else "No score changed."]
     listed = [run.as_json() | {"changed": result.changed[run.id]} for run in result.runs]
     emit(output_format, {"runs": listed, "failures": result.failures}, [table])
+    for note in result.notes:
+        say(note)
     if result.failures:
         raise sharedtask.SharedTaskError("\n".join(["some runs were not rescored:", *result.failures]))
 

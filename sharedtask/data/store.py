@@ -48,7 +48,9 @@ class Data:
     def parts(self) -> dict[str, list[str]]:
         """The splits that each subset has on disk."""
         folders = sorted(path for path in self.folder.glob("[!._]*") if path.is_dir())
-        found: dict[str, list[str]] = {path.name: [split for split in SPLITS if self.task.split_files(path, split)] for path in folders}
+        found: dict[str, list[str]] = {
+            path.name: [split for split in SPLITS if self.task.split_files(path, split)] for path in folders
+        }
         return {check_name("subset", subset): splits for subset, splits in found.items() if splits}
 
     @property

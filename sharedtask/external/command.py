@@ -47,6 +47,11 @@ class Command(System):
         return name, params["program_licence"] or cls.licence, params["program_source"] or cls.source
 
     @classmethod
+    def code_for(cls, params: Mapping[str, Any]) -> list[Path]:
+        templates = [value for name, value in params.items() if name.endswith("command") and value]
+        return [path for template in templates for path in cls.program(template).code()]
+
+    @classmethod
     def check(cls, params: Mapping[str, Any]) -> None:
         cls.program(params["command"]).check()
         if params["train_command"]:
@@ -77,6 +82,8 @@ class Command(System):
         with self.scratch() as folder:
             outputs = {name: folder / name for name in written or ["stdout"]}
             stdin = None if texts & {"input", "joined"} else self.write(folder / "input", Split(inputs), "")
+            if stdin and stdin.is_dir():
+                raise UsageError("this task's inputs take several files.\nGive the program their folder, as {input}.")
             program.run(self._values(program, inputs, folder) | outputs, stdin, outputs.get("stdout"))
             asked = self._text("joined" if "joined" in texts else "input", inputs).inputs
             predictions = []

@@ -12,12 +12,13 @@ import sys
 import sysconfig
 from collections import deque
 from collections.abc import Collection, Mapping
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from sharedtask.errors import SharedTaskError, UsageError, quote, unknown
 
 LAST_LINES = 5
+_SCRIPTS = (".awk", ".bash", ".jar", ".js", ".lua", ".pl", ".py", ".r", ".rb", ".sed", ".sh")
 _PLACEHOLDER = re.compile(r"\{(\{[a-z][\w.]*\})\}|(?<!\$)\{([a-z][\w.]*)\}")
 _SHELL_OPERATOR = re.compile(r"\|\|?|&&?|;|<.*|[12&]?>.*")
 
@@ -43,6 +44,13 @@ class Program:
     def check(self) -> None:
         if not _PLACEHOLDER.search(self.arguments[0]):
             _locate(self.arguments[0])
+
+    def code(self) -> list[Path]:
+        """The program and the scripts that it is given."""
+        scripts = [Path(part) for part in self.arguments[1:] if part.lower().endswith(_SCRIPTS)]
+        with suppress(UsageError):
+            scripts.append(Path(_locate(self.arguments[0])))
+        return [path for path in scripts if os.path.isfile(path) and os.access(path, os.R_OK)]  # noqa: PTH113
 
     def run(self, values: Mapping[str, object], stdin: Path | None, stdout: Path | None) -> None:
         """What the program prints, other than to `stdout`, goes to the job's log."""

@@ -15,7 +15,7 @@ from sharedtask.errors import SharedTaskError
 from sharedtask.observer import Observer
 from sharedtask.record import Run
 from sharedtask.registry import registry
-from sharedtask.scoring import Counts, score_subset, summarize
+from sharedtask.scoring import Counts, add_notes, score_subset, summarize
 from sharedtask.submitting.stored import folder_of
 from sharedtask.task import Split, Task
 from sharedtask.tracking.syncing import log_or_defer, mark_pending
@@ -26,6 +26,7 @@ class Rescored:
     runs: list[Run] = field(default_factory=list)
     changed: dict[str, list[str]] = field(default_factory=dict)
     """By the `id` of each run, the scores that are new or different."""
+    notes: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
 
 
@@ -52,20 +53,22 @@ def rescore(
     observer.started("Rescoring", len(entries))
     for entry in entries:
         try:
-            run, counts = _scored_again(finder.task_of(chosen, entry.run), entry, finder)
+            run, counts, notes = _scored_again(finder.task_of(chosen, entry.run), entry, finder)
             result.changed[run.id] = _differences(entry.run, run)
             if run != entry.run:
                 _store(chosen, entry, run, counts)
             result.runs.append(run)
+            result.notes += [note for note in notes if note not in result.notes]
         except (SharedTaskError, OSError) as error:
             result.failures.append(f"{entry.run.system.name} ({entry.short_id}): {error}")
         observer.finished(entry.short_id)
     return result
 
 
-def _scored_again(task: Task, entry: Entry, finder: GoldFinder) -> tuple[Run, dict[str, Counts]]:
+def _scored_again(task: Task, entry: Entry, finder: GoldFinder) -> tuple[Run, dict[str, Counts], list[str]]:
+    """With what this scoring has to say, such as that a metric failed."""
     run, counts = msgspec.convert(msgspec.to_builtins(entry.run), Run), {}
-    ranking = task.rules.ranking
+    ranking, run.notes = task.rules.ranking, []
     run.task_version, run.ranked_by, run.ranked_per_subset = (
         str(task.rules.version),
         ranking.score,
@@ -81,7 +84,9 @@ def _scored_again(task: Task, entry: Entry, finder: GoldFinder) -> tuple[Run, di
         name: info for name, info in run.score_info.items() if any(name in s for s in run.subsets.values())
     }
     summarize(task, run)
-    return run, counts
+    notes, run.notes = run.notes, list(entry.run.notes)
+    add_notes(run, notes)
+    return run, counts, notes
 
 
 def _differences(before: Run, after: Run) -> list[str]:

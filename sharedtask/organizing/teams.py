@@ -60,6 +60,9 @@ def score_all(
     with _folder(Path(submissions), opened) as folder:
         if not (teams := teams_in(folder, chosen, opened.subsets)):
             raise InputError(f"{submissions} holds no submissions.\nGive it one file, folder or archive for each team.")
+        folders = [team for team, paths in teams.items() if paths[0].is_dir()]
+        if len(set(folders) & set(opened.subsets)) * 2 > len(folders):
+            raise InputError(f"{submissions} is one submission, with a folder per subset.\nUse `sharedtask score`.")
         observer.started("Scoring", len(teams))
         for team, paths in teams.items():
             with tempfile.TemporaryDirectory() as scratch, _refusing(team, verdicts):

@@ -3,32 +3,27 @@
 from __future__ import annotations
 
 import json
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from sharedtask.analysis.boards import interval_text
+from sharedtask.analysis.labels import as_word, changed_settings
 from sharedtask.analysis.pages import render
 from sharedtask.analysis.significance import Intervals
-from sharedtask.errors import SharedTaskError
-from sharedtask.params import parameters
-from sharedtask.record import Run
-from sharedtask.redaction import public_params
-from sharedtask.registry import registry
+from sharedtask.record import Run, Scores
 from sharedtask.summaries import run_table
-from sharedtask.tables import Table
+from sharedtask.tables import Cell, Table, markdown_safe
 from sharedtask.task import Task
 
 CHART, TABLE = "scores.html", "scores.json"
 _NAME_LENGTH = 100
 _NAMED_SUBSETS = 3
-_NAMED_PARAMS = 3
 
 
 def run_name(run: Run, task: Task | None) -> str:
     """The system, what was changed about it, and whatever keeps its score from standing beside a full dev run's."""
-    settings = _changed_params(run, task) | run_options(run, task) | ({"seed": run.seed} if run.seed else {})
-    words = [f"{name}={as_text(value)[-30:]}" for name, value in settings.items()]
+    defaults = task.score_settings() if task else run.options
+    options = {name: value for name, value in run.options.items() if defaults.get(name) != value}
+    words = [as_word(name, value) for name, value in (changed_settings(run) | options).items()]
     subsets = ",".join(run.results) if len(run.results) <= _NAMED_SUBSETS else f"{len(run.results)} subsets"
     partial = bool(run.results) and run.results.keys() != set(run.dataset_subsets)
     remarks = ["sample"] * run.sample + [run.split] * (run.split != "dev") + [subsets] * partial
@@ -37,17 +32,7 @@ def run_name(run: Run, task: Task | None) -> str:
     return f"{name} ({', '.join(remarks)})" if remarks else name
 
 
-def run_options(run: Run, task: Task | None) -> dict[str, Any]:
-    defaults = task.score_settings() if task else {}
-    return {name: value for name, value in run.options.items() if defaults.get(name, value) != value}
-
-
-def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value)
-
-
-def tags(run: Run, intervals: Intervals) -> dict[str, str]:
-    """An empty one is not set."""
+def tags(run: Run) -> dict[str, str]:
     named = {
         "task": run.task,
         "system": run.system.name,
@@ -64,20 +49,30 @@ def tags(run: Run, intervals: Intervals) -> dict[str, str]:
         "sweep": run.sweep or "",
         "mlflow.source.name": "sharedtask",
         "mlflow.source.type": "LOCAL",
-        "mlflow.note.content": description(run, intervals),
     }
-    return named | {f"version.{package}": version for package, version in run.versions.items()}
+    for part in ("inputs", "gold", "train"):
+        digests = {subset: getattr(result, f"{part}_digest") for subset, result in run.results.items()}
+        named[f"digest.{part}"] = " ".join(f"{subset}:{digest}" for subset, digest in digests.items() if digest)
+    if run.subsets:
+        named["mlflow.loggedArtifacts"] = json.dumps([{"path": TABLE, "type": "table"}])
+    named |= {f"version.{package}": version for package, version in run.versions.items()}
+    return {name: value for name, value in named.items() if value}
 
 
 def description(run: Run, intervals: Intervals) -> str:
-    """Markdown, whose first line is what fits in the list of runs."""
-    table = _table(run, intervals)
-    table.captions += [*run.notes, *(f"Failed on {s}: {why.splitlines()[0]}" for s, why in run.failed.items() if why)]
-    if (score := run.overall.get(run.ranked_by)) is None:
-        return table.markdown()
-    headline = f"{run.score_info[run.ranked_by].label} {score:z.2f}"
-    interval = f", 95% interval {text}" if (text := interval_text(intervals.overall.get(run.ranked_by))) else ""
-    return f"{headline}{interval}\n\n{table.markdown()}"
+    """Markdown, of which MLflow shows the first lines. It sets tables too tightly to read."""
+    table, lines = run_table(run), []
+    if run.subsets:
+        interval = interval_text(intervals.overall.get(run.ranked_by))
+        headline = f"{run.score_info[run.ranked_by].label} {_figure(run, run.overall)}"
+        lines.append(f"{headline}, 95% interval {interval}" if interval else headline)
+        lines.append(" · ".join(f"{subset} {_figure(run, scores)}" for subset, scores in run.subsets.items()))
+    failures = [f"Failed on {subset}: {(reason.splitlines() or [''])[0]}" for subset, reason in run.failed.items()]
+    return "\n\n".join(map(markdown_safe, [*lines, table.title, *table.captions, *failures, *run.notes]))
+
+
+def _figure(run: Run, scores: Scores) -> str:
+    return Cell(scores.get(run.ranked_by)).text() or "undefined"
 
 
 def write_artifacts(run: Run, intervals: Intervals, folder: Path) -> None:
@@ -104,12 +99,3 @@ def _table(run: Run, intervals: Intervals) -> Table:
         for row in table.footer:
             row.insert(place, interval_text(intervals.overall.get(run.ranked_by)) if row is table.footer[-1] else None)
     return table
-
-
-def _changed_params(run: Run, task: Task | None) -> dict[str, Any]:
-    """Those that are not at their defaults. Of a system that is not installed, all of them, if they are few."""
-    with suppress(SharedTaskError):
-        if task and (system := registry().systems(task).get(run.system.name)):
-            defaults = public_params({name: p.default for name, p in parameters(system).items()})
-            return {n: v for n, v in run.system.params.items() if defaults.get(n.rpartition(":")[2]) != v}
-    return run.system.params if len(run.system.params) <= _NAMED_PARAMS else {}

@@ -14,6 +14,7 @@ from typing import Any
 
 import msgspec
 
+from sharedtask.analysis.labels import as_text
 from sharedtask.analysis.significance import Intervals, run_intervals
 from sharedtask.columns import digest_of
 from sharedtask.errors import SharedTaskError
@@ -27,6 +28,8 @@ from sharedtask.tracking.client import experiment_id, mlflow
 from sharedtask.tracking.reading import PREDICTIONS, summary_tags
 
 ID_TAG = "sharedtask.id"
+_WRITTEN_TAG = "mlflow.sharedtask.written."
+_TAG_LENGTH = 8_000
 _OWN_TAGS = ("licence", "source", "sweep", "version.", "digest.")
 """Those that an earlier publishing may have set and this one may lack. Any other tag can be a user's."""
 
@@ -49,17 +52,18 @@ def publish(client: Any, run: Run) -> str:
     # MLflow shows a metric's latest value, and refuses to change a parameter.
     moment = max(end + 1, time.time_ns() // 10**6) if earlier else end
     params = {key: value[:6000] for key, value in _params(run).items() if key not in before.params}
-    tags = _tags(run, intervals) | summary_tags(run, intervals) | {"mlflow.runName": name}
+    texts = {"mlflow.runName": name, "mlflow.note.content": presentation.description(run, intervals)}
+    tags = presentation.tags(run) | summary_tags(run, intervals) | _unedited(texts, before.tags)
     client.log_batch(
         run_id,
         metrics=[entities.Metric(k, v, moment, step) for k, v, step in _new_points(run, intervals, before.metrics)],
         params=[entities.Param(*param) for param in params.items()],
-        tags=[entities.RunTag(key, value[:8000]) for key, value in tags.items()],
+        tags=[entities.RunTag(key, value[:_TAG_LENGTH]) for key, value in tags.items()],
     )
     for key in before.tags.keys() - tags.keys():
         if any(key == own or (own.endswith(".") and key.startswith(own)) for own in _OWN_TAGS):
             client.delete_tag(run_id, key)
-    digest = digest_of(run.signature)[:16]
+    digest = digest_of(run.signature)[:8]
     dataset = entities.Dataset(run.dataset, digest, "local", json.dumps({"uri": run.data_dir}))
     client.log_inputs(run_id, [entities.DatasetInput(dataset, [entities.InputTag("mlflow.data.context", run.split)])])
     client.set_terminated(run_id, "FAILED" if run.failed else "FINISHED", end)
@@ -84,24 +88,22 @@ def _intervals(run: Run, task: Task | None) -> Intervals:
 
 def _metrics(run: Run, intervals: Intervals) -> dict[str, float | None]:
     """MLflow sorts by key, and groups charts by what stands before the last slash."""
-    metrics = dict(run.overall) | {"seconds": run.seconds}
-    for subset, result in run.results.items():
-        metrics |= {f"{name}/{subset}": value for name, value in (result.scores | {"seconds": result.seconds}).items()}
-    for group, scores in run.groups.items():
-        metrics |= {f"{name}/group.{group}": value for name, value in scores.items()}
     low, high = intervals.overall.get(run.ranked_by, (None, None))
-    return metrics | {f"interval/{run.ranked_by}.low": low, f"interval/{run.ranked_by}.high": high}
+    metrics = run.overall | {f"interval/{run.ranked_by}.low": low, f"interval/{run.ranked_by}.high": high}
+    parts = run.subsets | {f"group.{group}": scores for group, scores in run.groups.items()}
+    metrics |= {f"{name}/{part}": scores.get(name) for name in run.score_info for part, scores in parts.items()}
+    return metrics | {"seconds": run.seconds} | {f"seconds/{s}": result.seconds for s, result in run.results.items()}
 
 
 def _new_points(run: Run, intervals: Intervals, before: dict[str, float]) -> list[tuple[str, float, int]]:
     """What MLflow lacks. A score that it has and the run no longer does becomes NaN, since none can be deleted."""
-    metrics = _metrics(run, intervals)
+    metrics, points = _metrics(run, intervals), []
     own = {key.partition("/")[0] for key in metrics}
-    gone = {key: None for key in before if key.partition("/")[0] in own}
-    points = [(k, v, 0) for k, v in (gone | metrics).items() if v is not None and v != before.get(k)]
-    points += [
-        (k, math.nan, 0) for k, v in (gone | metrics).items() if v is None and math.isfinite(before.get(k, math.nan))
-    ]
+    for key, value in (metrics | {k: metrics.get(k) for k in before if k.partition("/")[0] in own}).items():
+        if value is not None and value != before.get(key):
+            points.append((key, value, 0))
+        elif value is None and not math.isnan(before.get(key, math.nan)):
+            points.append((key, math.nan, 0))
     for name, curve in run.curves.items():
         finite = [(f"curve/{name}", value, step) for step, value in curve if value is not None and math.isfinite(value)]
         points += finite if finite and before.get(f"curve/{name}") != max(finite, key=lambda p: (p[2], p[1]))[1] else []
@@ -112,17 +114,16 @@ def _params(run: Run) -> dict[str, str]:
     params = {"system": run.system.name, "split": run.split, "seed": run.seed, "train_on": run.train_on}
     params |= {f"param.{name.replace(':', '.')}": value for name, value in run.system.params.items()}
     params |= {f"option.{name}": value for name, value in run.options.items()}
-    return {name: presentation.as_text(value) for name, value in params.items()}
+    return {name: as_text(value) for name, value in params.items()}
 
 
-def _tags(run: Run, intervals: Intervals) -> dict[str, str]:
-    tags = presentation.tags(run, intervals)
-    for subset, result in run.results.items():
-        digests = {"inputs": result.inputs_digest, "gold": result.gold_digest, "train": result.train_digest}
-        tags |= {f"digest.{subset}.{part}": digest or "" for part, digest in digests.items()}
-    if run.subsets:
-        tags["mlflow.loggedArtifacts"] = json.dumps([{"path": presentation.TABLE, "type": "table"}])
-    return {name: value for name, value in tags.items() if value}
+def _unedited(texts: dict[str, str], before: dict[str, str]) -> dict[str, str]:
+    """The tags for those texts that nobody has rewritten in MLflow, with digests by which to tell that next time."""
+    tags = {}
+    for key, text in texts.items():
+        if before.get(f"{_WRITTEN_TAG}{key}") in (None, digest_of(before.get(key, ""))):
+            tags |= {key: text, f"{_WRITTEN_TAG}{key}": digest_of(text[:_TAG_LENGTH])}
+    return tags
 
 
 def _gather_artifacts(run: Run, run_id: str, intervals: Intervals, target: Path) -> None:

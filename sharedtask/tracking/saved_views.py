@@ -13,7 +13,8 @@ from sharedtask.task import Task
 
 VIEW_TAG = "mlflow.sharedViewState."
 LANDING = "sharedtask-scores"
-_SCORE_WIDTH, _NAME_WIDTH, _DATASET_WIDTH = 96, 250, 235
+_WIDTHS = {"attributes.`Run Name`": 230, "runDateAndNestInfo": 140, "attributes.`Dataset`": 225, "duration": 80}
+_SCORE_WIDTH = 78
 
 
 def experiment_tags(task: Task, runs: Sequence[Run]) -> dict[str, str]:
@@ -21,11 +22,12 @@ def experiment_tags(task: Task, runs: Sequence[Run]) -> dict[str, str]:
     score = task.rules.ranking.score
     real = [run for run in runs if not run.sample] or runs
     subsets = sorted({subset for run in real for subset in run.subsets}) or task.rules.subsets
-    metrics = [score, *(f"{score}/{subset}" for subset in subsets)]
+    metrics = [f"metrics.`{key}`" for key in (score, *(f"{score}/{subset}" for subset in subsets))]
+    widths = _WIDTHS | dict.fromkeys([*metrics, "tags.`track`"], _SCORE_WIDTH)
     columns = {
-        "selectedColumns": ["attributes.`Dataset`", *(f"metrics.`{key}`" for key in metrics), "tags.`track`"],
-        "columnWidths": {f"$$$metric$$$-{key}": _SCORE_WIDTH for key in metrics}
-        | {"attributes.`Run Name`": _NAME_WIDTH, "attributes.`Dataset`": _DATASET_WIDTH},
+        "selectedColumns": ["attributes.`Dataset`", *metrics, "tags.`track`"],
+        "columnOrder": list(widths),
+        "columnWidths": widths,
         "chartsSearchFilter": f"^{re.escape(score)}(/|$)",
     }
     views = {LANDING: ("Scores, newest first", columns)}

@@ -44,7 +44,7 @@ def test_a_run_is_logged_whole_without_gold_or_secrets(cli, store, write, home, 
     assert (run.data.params["param.max_tokens"], run.data.params["param.api_key"]) == ("5", "[hidden]")
     tags = run.data.tags
     assert (tags["signature"], tags["track"], tags["resources"]) == (result["signature"], "open", "a word list")
-    assert tags["digest.en.gold"] == result["results"]["en"]["gold_digest"]
+    assert tags["digest.gold"] == "en:" + result["results"]["en"]["gold_digest"]
     assert tags["version.sharedtask"]
     assert [point.step for point in store.get_metric_history(run.info.run_id, "curve/en/loss")] == [0, 1, 2]
     artifacts = Path(store.download_artifacts(run.info.run_id, ""))

@@ -3,6 +3,7 @@ import shlex
 import shutil
 import sys
 import sysconfig
+from dataclasses import dataclass
 
 import pytest
 
@@ -120,3 +121,25 @@ def test_eflomal_aligns_real_text_as_it_does_on_its_own(cli, shared):
     params = [f"--param={param}" for param in (command, "symmetrize=grow-diag-final-and", "lowercase=true")]
     run = "run --task wordalign --system command --subset ro-en --no-log --format json --data"
     assert cli(run, shared / "data/wordalign", *params).json["overall"]["aer"] < 36
+
+
+def test_a_run_does_not_resume_with_a_changed_script(cli, write):
+    write("tool.sh", "exit 1")
+    cli(NORMALIZE, "command=sh tool.sh", "--out=run", status=1)
+    write("tool.sh", "cat")
+    assert "the system's code" in cli(NORMALIZE, "command=sh tool.sh", "--out=run", "--resume", status=1).err
+
+
+def test_a_subclass_ships_a_command_under_its_own_name():
+    @dataclass(kw_only=True)
+    class Twice(sharedtask.Command):
+        licence, resources = "MIT", ("awk",)
+        command: str = "awk '{print $0 \"\\t\" $0}'"
+
+    run = sharedtask.run("multilexnorm", Twice, subsets="en", log=False)
+    assert (run.system.name, run.system.licence, run.system.resources, run.overall["err"]) == (
+        "twice",
+        "MIT",
+        ["awk"],
+        0,
+    )

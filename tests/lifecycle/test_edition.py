@@ -4,10 +4,13 @@ import csv
 import json
 import shutil
 import zipfile
+from contextlib import suppress
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import sharedtask
 from sharedtask_lexnorm import record_files
@@ -125,6 +128,19 @@ FAULTS = {
 def test_a_faulty_submission_is_refused_with_its_cause(cli, gold, write, message, content):
     file = write("predictions.json", content.encode())
     assert message in cli(f"score {TASK} --gold", gold, "--pred", file, status=1).err
+
+
+JSON = st.recursive(
+    st.none() | st.floats() | st.text(max_size=3), lambda inner: st.lists(inner, max_size=3), max_leaves=4
+)
+
+
+@given(st.integers(0, 2), st.sampled_from(["raw", "norm", "pred", "lang"]), JSON, st.booleans())
+def test_any_value_in_a_record_gives_scores_or_a_message(gold, write, index, key, value, as_gold):
+    file = write("predictions.json", changed(index, **{key: value}))
+    with suppress(sharedtask.SharedTaskError):
+        run = sharedtask.score("multilexnorm-2026", file, gold=file if as_gold else gold)
+        assert run.subsets
 
 
 def test_a_long_line_is_read_and_a_huge_file_is_not(cli, gold, write, monkeypatch):

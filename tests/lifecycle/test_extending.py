@@ -108,6 +108,15 @@ def test_rescore_keeps_the_scores_of_a_metric_that_is_gone(made, tmp_path):
     assert run.overall == record["overall"] | {"old": pytest.approx(7)} and run.run_id is None
 
 
+def test_rescore_says_that_a_new_metric_failed(cli, made, install, write, tmp_path):
+    shutil.copytree(made("multilexnorm", "mfr"), tmp_path / "run")
+    cli("new metric faulty --task multilexnorm")
+    module = tmp_path / "faulty/sharedtask_faulty.py"
+    module.write_text(module.read_text().replace("prediction == gold", "1 / 0"))
+    install(module.parent)
+    assert "the metric faulty failed: ZeroDivisionError" in cli("rescore --task multilexnorm ./run").err
+
+
 class Echo(sharedtask.System):
     task = "multilexnorm"
 
