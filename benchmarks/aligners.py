@@ -8,7 +8,6 @@ English-French training pairs, or `all` of them. Every program gets the same low
 
 import argparse
 import os
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -17,6 +16,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from measuring import SHAREDTASK, measure
 
 import sharedtask
 from sharedtask import Split
@@ -24,13 +24,6 @@ from sharedtask_wordalign.examples import Links, ParallelText
 from sharedtask_wordalign.metrics import matches
 from sharedtask_wordalign.symmetrize import symmetrize
 
-# A small process in between, since a child's peak memory starts from its parent's.
-MEASURE = """
-import resource, subprocess, sys, time
-began = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, stdout=sys.stderr)
-print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
 FAST_ALIGN = """
 import itertools, sys, systran_align
 text, out = sys.argv[1:]
@@ -45,7 +38,6 @@ with open(text, encoding="utf-8") as lines, open(out, "w") as links:
             print(*(f"{i}-{j}" for i, j in result["alignments"]), file=links)
 """
 PEERS = ("eflomal", "fast_align")
-RSS_PER_GB = 1e9 if sys.platform == "darwin" else 1e9 / 1024
 
 
 class Corpus(NamedTuple):
@@ -87,7 +79,7 @@ def command_for(system: str, peers: Path, text: Path, out: Path) -> list[Any]:
         return [peers.with_name("eflomal-align"), "--overwrite", "-i", text, "-f", out, "-r", f"{out}.reverse"]
     if system == "fast_align":
         return [peers, "-c", FAST_ALIGN, text, out]
-    predict = [sys.executable, "-m", "sharedtask", "predict", "--task", "wordalign", "--system", system]
+    predict = [*SHAREDTASK, "predict", "--task", "wordalign", "--system", system]
     return [*predict, "--input", text, "--out", out]
 
 
@@ -105,14 +97,6 @@ def error_rate(system: str, out: Path, gold: Links) -> float:
         choices = [symmetrize(choices[0], reverse, heuristic) for heuristic in ("intersect", "grow-diag-final-and")]
     credits = [np.sum(matches(links.keys(), gold)) / (len(links.source) + gold.is_sure.sum()) for links in choices]
     return float(100 - 100 * max(credits))
-
-
-def measure(command: list[Any]) -> list[float]:
-    done = subprocess.run([sys.executable, "-c", MEASURE, *command], capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(done.stderr)
-    seconds, rss = map(float, done.stdout.split())
-    return [seconds, rss / RSS_PER_GB]
 
 
 def show(corpus: str, results: dict[str, Result]) -> None:
@@ -134,7 +118,8 @@ def benchmark(arguments: argparse.Namespace, home: Path) -> None:
         results = {}
         for system in systems:
             cost = measure(command_for(system, arguments.peers, text, out))
-            results[system] = Result(error_rate(system, out, corpus.scored.gold.without_null()), *cost)
+            aer = error_rate(system, out, corpus.scored.gold.without_null())
+            results[system] = Result(aer, cost.seconds, cost.gigabytes)
         show(corpus.name, results)
         xl_wa += [results] * corpus.name.startswith("XL-WA")
     if xl_wa:

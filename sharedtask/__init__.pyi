@@ -29,6 +29,8 @@ from .columns import number_words as number_words
 from .columns import offsets_of as offsets_of
 from .columns import select_runs as select_runs
 from .columns import sum_runs as sum_runs
+from .compiling import compile_and_keep as compile_and_keep
+from .compiling import machine_code_folder as machine_code_folder
 from .data.fetching import fetch_data as fetch_data
 from .data.importing import Imported as Imported
 from .data.importing import import_data as import_data
@@ -44,6 +46,8 @@ from .external.command import Command as Command
 from .hookspecs import hookimpl as hookimpl
 from .metric import Metric as Metric
 from .metric import percent as percent
+from .model_files import reading_description as reading_description
+from .model_files import write_description as write_description
 from .observer import Observer as Observer
 from .organizing.codabench.bundle import export_codabench as export_codabench
 from .organizing.release import export_data as export_data

@@ -1,6 +1,7 @@
 """Names become folder names and MLflow keys, so they are checked before any work starts."""
 
 import re
+import unicodedata
 
 from sharedtask.errors import UsageError, quote
 
@@ -11,7 +12,9 @@ def is_name(name: object, *, spaces: bool = False) -> bool:
 
 
 def check_name(kind: str, name: str, *, spaces: bool = False) -> str:
-    if not is_name(name, spaces=spaces):
+    # A system's name is no MLflow key, so it may hold the vowel signs of Hindi or Thai, which `\w` leaves out.
+    plain = "".join("a" if unicodedata.category(c)[0] == "M" else c for c in str(name)) if kind == "system" else name
+    if not is_name(plain, spaces=spaces):
         raise UsageError(
             f"{quote(str(name))} cannot name a {kind}.\n"
             "Use up to 80 letters, digits, dots, dashes and underscores, with a letter or digit at each end."

@@ -93,14 +93,15 @@ def load_pretrained(
 
 def check_pretrained(
     name: str, *, head: Head = "encoder", layers: int | None = None, device: str = "auto", precision: Precision = "auto"
-) -> None:
-    """Raise now what `load_pretrained` would raise later; for a system's `check`.
+) -> Any:
+    """Raise now what `load_pretrained` would raise later, or return the model's configuration; for a system's `check`.
 
     It downloads the model if need be, so that workers do not race to. Weights are mapped, not read.
     """
     _choose_dtype(_choose_device(device), precision)
     _checked.clear()
     _checked[name, head, layers] = _load(name, head, layers)
+    return _checked[name, head, layers][0].config
 
 
 def _choose_device(device: str) -> Any:

@@ -136,45 +136,42 @@ class Table:
 
         cells, numeric = self.cells(), self.is_numeric()
         marked = [max((len(row[c].mark) for row in cells), default=0) for c in range(len(numeric))]
+        widths = [self._least_width([row[c] for row in cells], self.headings[c]) for c in range(len(numeric))]
         console.print(Text(printable(self.title), "bold"))
-        for number, columns in enumerate(self._panels(console.width)):
+        for number, columns in enumerate(self._panels(widths, console.width)):
             table = RichTable(
                 box=box.SIMPLE_HEAD if not self.footer else box.HORIZONTALS, pad_edge=False, show_edge=False
             )
             table.collapse_padding = True
             for c in columns:
                 justify: Any = "right" if numeric[c] else "left"
-                width = self._least_width(c, cells)
-                table.add_column(
-                    Text(printable(self.headings[c])),
-                    justify=justify,
-                    overflow="fold",
-                    min_width=width,
-                    no_wrap=numeric[c],
-                )
+                heading = Text(printable(self.headings[c]))
+                table.add_column(heading, justify=justify, overflow="fold", min_width=widths[c], no_wrap=numeric[c])
             for index, row in enumerate(cells, 1):
-                marks = {c: row[c].mark.ljust(marked[c], "\N{NO-BREAK SPACE}") for c in columns}  # digits stay in line
-                texts = (Text(row[c].text() + marks[c], "bold" if row[c].bold else "") for c in columns)
-                table.add_row(*texts, end_section=index == len(self.rows))
+                # Numbers are set right here, since Rich would drop the room for a mark and so shift the digits.
+                texts = {c: row[c].text().rjust((widths[c] - marked[c]) * numeric[c]) + row[c].mark for c in columns}
+                styled = (Text(text, "bold" if row[c].bold else "", justify="left") for c, text in texts.items())
+                table.add_row(*styled, end_section=index == len(self.rows))
             console.print(*([""] if number else []), table, sep="\n")
         for caption in self.captions:
             console.print(Text(printable(caption), "dim"), soft_wrap=" " not in caption[20:])
 
-    def _least_width(self, column: int, cells: Sequence[Sequence[Cell]]) -> int:
+    @staticmethod
+    def _least_width(column: Sequence[Cell], heading: str) -> int:
         """Text may wrap between words, and within very long ones."""
         from rich.cells import cell_len
 
-        heading = self.headings[column]
-        words = [heading] if any(row[column].is_number for row in cells) else heading.split()
-        words += [word for row in cells for word in (row[column].text() + row[column].mark).split()]
+        if any(cell.is_number for cell in column):
+            marks = max(len(cell.mark) for cell in column)
+            return max(cell_len(heading), *(cell_len(cell.text()) + marks for cell in column))
+        words = [*heading.split(), *(word for cell in column for word in (cell.text() + cell.mark).split())]
         return min(max(map(cell_len, words), default=1), 24)
 
-    def _panels(self, width: int) -> list[list[int]]:
-        cells, keys = self.cells(), list(range(self.key_columns))
-        widths = [self._least_width(column, cells) + 2 for column in range(len(self.headings))]
+    def _panels(self, widths: list[int], room: int) -> list[list[int]]:
+        keys = list(range(self.key_columns))
         panels = [list(keys)]
         for column in range(self.key_columns, len(self.headings)):
-            if panels[-1] != keys and sum(widths[c] for c in (*panels[-1], column)) > width:
+            if panels[-1] != keys and sum(widths[c] + 2 for c in (*panels[-1], column)) > room:
                 panels.append(list(keys))
             panels[-1].append(column)
         return panels

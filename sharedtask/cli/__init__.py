@@ -5,8 +5,8 @@ from __future__ import annotations
 import logging
 import os
 import sys
-from collections.abc import Callable, Sequence
-from typing import Annotated
+from collections.abc import Sequence
+from typing import Annotated, Any
 
 import typer
 
@@ -28,7 +28,7 @@ from sharedtask.errors import SharedTaskError, UsageError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, add_completion=False, rich_markup_mode="rich")
 
-COMMANDS: dict[str, list[Callable[..., None]]] = {
+COMMANDS: dict[str, list[Any]] = {
     "Evaluate": [running.run, evaluating.score, evaluating.validate, submitting.submit],
     "Analyse": [analysis.leaderboard, analysis.compare, analysis.errors, analysis.report],
     "Use on your own text": [applying.train, applying.predict],

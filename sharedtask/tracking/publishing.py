@@ -119,7 +119,7 @@ def _params(run: Run) -> dict[str, str]:
 
 def _unedited(texts: dict[str, str], before: dict[str, str]) -> dict[str, str]:
     """The tags for those texts that nobody has rewritten in MLflow, with digests by which to tell that next time."""
-    tags = {}
+    tags: dict[str, str] = {}
     for key, text in texts.items():
         if before.get(f"{_WRITTEN_TAG}{key}") in (None, digest_of(before.get(key, ""))):
             tags |= {key: text, f"{_WRITTEN_TAG}{key}": digest_of(text[:_TAG_LENGTH])}

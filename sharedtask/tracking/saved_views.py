@@ -24,7 +24,7 @@ def experiment_tags(task: Task, runs: Sequence[Run]) -> dict[str, str]:
     subsets = sorted({subset for run in real for subset in run.subsets}) or task.rules.subsets
     metrics = [f"metrics.`{key}`" for key in (score, *(f"{score}/{subset}" for subset in subsets))]
     widths = _WIDTHS | dict.fromkeys([*metrics, "tags.`track`"], _SCORE_WIDTH)
-    columns = {
+    columns: dict[str, Any] = {
         "selectedColumns": ["attributes.`Dataset`", *metrics, "tags.`track`"],
         "columnOrder": list(widths),
         "columnWidths": widths,

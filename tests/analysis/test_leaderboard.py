@@ -88,7 +88,7 @@ def test_only_comparable_runs_share_a_board(cli, log, write, store):
     store.set_terminated(log("killed", 40, 40).run_id, "KILLED")
     write(
         "broken.py",
-        "class Broken:\n    def predict(self, inputs):\n        return inputs if self.context.subset == 'en' else 1 / 0",
+        "class Broken:\n  def predict(self, inputs):\n    return inputs if self.context.subset == 'en' else 1 / 0",
     )
     cli("run --task multilexnorm --system broken.py --data data --jobs 1", status=1)
     cli("run --task multilexnorm --system lai --jobs 1")
@@ -131,9 +131,9 @@ def test_alignment_is_ranked_by_pair_track_and_training_data(cli, store, root, t
     boards = cli("leaderboard --task wordalign --format json").json["boards"]
     assert [(board["subset"], board["track"], ranks(board)) for board in boards] == [
         ("en-fr", "limited", [(1, "perfect"), (2, "poor")]),
-        ("en-fr", "limited", [(1, "retrained")]),
         ("en-fr", "unlimited", [(1, "pretrained")]),
         ("en-hi", "limited", [(1, "poor")]),
+        ("en-fr", "limited", [(1, "retrained")]),
     ]
 
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import json
 from collections import Counter
 from pathlib import Path
 
-from sharedtask import Sentences, System, Training
+from sharedtask import Sentences, System, Training, reading_description, write_description
+
+FORMAT = 1
 
 
 class LeaveAsIs(System):
@@ -37,7 +38,8 @@ class MostFrequentReplacement(System):
         return [[self.replacements.get(token, token) for token in sentence] for sentence in inputs]
 
     def save(self, folder: Path) -> None:
-        (folder / "replacements.json").write_text(json.dumps(self.replacements), encoding="utf-8")
+        write_description(folder / "mfr.json", FORMAT, replacements=self.replacements)
 
     def load(self, folder: Path) -> None:
-        self.replacements = json.loads((folder / "replacements.json").read_bytes())
+        with reading_description(folder / "mfr.json", FORMAT) as saved:
+            self.replacements = dict(saved["replacements"])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,8 +9,10 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from sharedtask import Ints, Sentences, System, Training, number_words
+from sharedtask import Ints, Sentences, System, Training, number_words, reading_description, write_description
 from sharedtask_wordalign.examples import ParallelText
+
+FORMAT = 1
 
 
 class Diagonal(System):
@@ -59,12 +60,11 @@ class Dice(System):
 
     def save(self, folder: Path) -> None:
         np.savez(folder / "dice.npz", pairs=self.pairs, dice=self.dice)
-        (folder / "words.json").write_text(json.dumps(self.numbers), encoding="utf-8")
+        write_description(folder / "dice.json", FORMAT, numbers=self.numbers)
 
     def load(self, folder: Path) -> None:
-        with np.load(folder / "dice.npz") as arrays:
-            self.pairs, self.dice = arrays["pairs"], arrays["dice"]
-        self.numbers = json.loads((folder / "words.json").read_bytes())
+        with reading_description(folder / "dice.json", FORMAT) as saved, np.load(folder / "dice.npz") as arrays:
+            self.numbers, self.pairs, self.dice = saved["numbers"], arrays["pairs"], arrays["dice"]
 
     def _align(self, source: Ints, target: Ints) -> list[tuple[int, int]]:
         pairs = (source[:, None] << 32) + target

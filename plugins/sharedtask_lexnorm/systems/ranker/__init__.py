@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from sharedtask import Sentences, SharedTaskError, System, Training
 
@@ -26,10 +27,10 @@ class Ranker(System):
     name = "ranker"
     task = "multilexnorm"
     licence = "MIT"
-    resources = ("wordfreq word frequencies", "simplemma word forms")
+    resources: ClassVar[tuple[str, ...]] = ("wordfreq word frequencies", "simplemma word forms")
 
-    word_lists: bool = True
-    min_confidence: float = 0.1
+    word_lists: Annotated[bool, "false learns from the training data alone"] = True
+    min_confidence: Annotated[float, "the least probability of a change"] = 0.1
 
     @classmethod
     def resources_for(cls, params: Mapping[str, Any]) -> tuple[str, ...]:
@@ -40,6 +41,7 @@ class Ranker(System):
         if not 0 <= params.get("min_confidence", 0) <= 1:
             raise SharedTaskError(f"min_confidence is {params['min_confidence']}.\nGive a probability, from 0 to 1.")
 
+    @cached_property
     def adviser(self) -> Adviser:
         from .model import Adviser
 
@@ -52,14 +54,14 @@ class Ranker(System):
             raise SharedTaskError(
                 f"{self.name} learns from normalized text, and was given none.\nGive it training data."
             )
-        self.fitted = learn(list(train.labelled), list(train.gold), self.word_lists, self.adviser(), self.context)
+        self.fitted = learn(list(train.labelled), list(train.gold), self.word_lists, self.adviser, self.context)
 
     def predict(self, inputs: Sentences) -> list[list[Scored]]:
         from sharedtask_lexnorm.examples import Scored
 
-        predictions, adviser = [], self.adviser()
+        predictions = []
         for batch in _batches(inputs):
-            texts, confidences = self.fitted.normalize(batch, adviser, self.min_confidence)
+            texts, confidences = self.fitted.normalize(batch, self.adviser, self.min_confidence)
             scored, ends = list(map(Scored, texts, confidences.tolist())), [0]
             for sentence in batch:
                 ends.append(ends[-1] + len(sentence))
@@ -69,13 +71,13 @@ class Ranker(System):
     def save(self, folder: Path) -> None:
         from . import storage
 
-        storage.save(self.fitted, folder)
+        storage.save(self.fitted, folder / "ranker")
 
     def load(self, folder: Path) -> None:
         from . import storage
         from .model import Model
 
-        self.fitted = storage.load(Model, folder)
+        self.fitted = storage.load(Model, folder / "ranker")
 
 
 def _batches(sentences: Sentences) -> Iterator[list[list[str]]]:

@@ -10,27 +10,29 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from sharedtask import compile_and_keep
+
 Array = NDArray[Any]
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 SPACE = ord(" ")
 MULTIPLIER = 0x2545F4914F6CDD1D
-OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def compiled(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    return cast(Callable[Arguments, Result], numba.njit(**OPTIONS)(function))
+    return compile_and_keep(function, **OPTIONS)
 
 
 def inner(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """For compiled code that allocates nothing: counting references to its arrays would take most of its time."""
-    return cast(Callable[Arguments, Result], numba.njit(**OPTIONS, _nrt=False)(function))
+    return compile_and_keep(function, **OPTIONS, _nrt=False)
 
 
 def inlined(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """For a small `inner` function that only compiled code calls."""
-    options = {"forceinline": True, "no_cpython_wrapper": True, "cache": False}
+    options = {"forceinline": True, "no_cpython_wrapper": True}
     return cast(Callable[Arguments, Result], numba.njit(**OPTIONS | options, _nrt=False)(function))
 
 
@@ -181,7 +183,7 @@ def shifted(values: Array, runs: Array, by: int, outside: float = 0) -> Array:
 
 def sum_of_others(values: Array, runs: Array) -> Array:
     values = values.astype(np.float64)
-    return cast(Array, per_run(np.add, values, runs) - values)
+    return np.asarray(per_run(np.add, values, runs) - values)
 
 
 def mean_of_others(values: Array, runs: Array) -> Array:

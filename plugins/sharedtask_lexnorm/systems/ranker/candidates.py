@@ -56,6 +56,7 @@ class Candidates(NamedTuple):
     promise: Array
     """A rough score, to be compared within a word."""
     features: Array
+    only_suggested: Array
 
 
 @dataclass
@@ -81,7 +82,9 @@ class Knowledge:
         vocabulary = build_trie(list(uses), 3 + np.log10(np.array(list(uses.values()))), np.zeros(len(uses)))
         return cls(Memory.learn(pairs), EditModel.learn(spelled, familiarity, seed), vocabulary)
 
-    def candidates(self, texts: list[str], lexicon: Lexicon, spelling: Array) -> Candidates:
+    def candidates(
+        self, texts: list[str], lexicon: Lexicon, spelling: Array, suggested: list[tuple[int, str]]
+    ) -> Candidates:
         spaced = [text[:LONGEST_DESCRIBED].replace(JOIN, " ") for text in texts]
         packed, prints = pack(spaced), fingerprints(pack(texts))
         listed, (seen, kept, alike) = lexicon.describe(packed), self.memory.uses(prints)
@@ -89,6 +92,8 @@ class Knowledge:
         kinds = np.array([kind_of(text) for text in texts], np.int64)
         words = Words(texts, packed, prints, kinds, listed, seen, kept, lattice)
         found = propose(words, self.memory, self.vocabulary, lexicon, spelling)
+        for at, text in suggested:
+            found[at].setdefault(text, 0)
 
         offsets = offsets_of(np.array([len(options) for options in found], np.int64))
         candidates = [text for options in found for text in options]
@@ -123,7 +128,7 @@ class Knowledge:
         prior = np.log(remembered[:, 0] + 0.02 + 0.5 * keeps)
         return Candidates(
             words, word_features, typed, offsets, np.array(candidates, object), target_prints, edits, letters, prior,
-            promise, features,
+            promise, features, sources == 0,
         )  # fmt: skip
 
 

@@ -191,7 +191,7 @@ def _categories(
 
 
 def _surroundings(draft: Draft, written: Array, opening: Array, listing: Array, zipf: Array) -> Array:
-    """Per word: where it stands, how its neighbours are written, and the writer's habits in the rest of the sentence."""
+    """Per word: where it stands, how its neighbours are written, and the writer's habits in the other words."""
     sentences, kinds = draft.sentences, draft.kinds
     capital, cased = np.isin(written, (TITLE, INITIAL)) & (kinds == WORD), (written != CASELESS) & (kinds == WORD)
     needs_capital = cased & ((listing == ONLY_CAPITALIZED) | (opening <= SENTENCE_END))

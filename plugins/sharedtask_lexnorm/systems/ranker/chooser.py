@@ -8,7 +8,7 @@ import numpy as np
 
 from .arrays import Array, combine, per_run, ranks, run_starts, shifted, sum_of_others, table
 from .forest import Forest, flatten, grow, softmax
-from .network import Network, learn_network
+from .network import Effort, Network, learn_network
 from .tally import Tally
 
 SCREEN = {
@@ -48,6 +48,13 @@ class Options(NamedTuple):
         return cls(*(np.concatenate(columns) for columns in zip(*parts, strict=True)))
 
 
+class Lesson(NamedTuple):
+    """Per option. Whatever is learned from `right` and used as a feature must, for each fold, come from the others."""
+
+    right: Array
+    folds: Array
+
+
 class Doubts(NamedTuple):
     """The screen's verdict."""
 
@@ -55,6 +62,8 @@ class Doubts(NamedTuple):
     probabilities: Array
     rows: Array
     """The options that go on to the judge."""
+    lesson: Lesson | None = None
+    """Only in training."""
 
 
 Advice = Callable[[Doubts], Array]
@@ -87,8 +96,10 @@ class Chooser:
     judge: Network | None
 
     @classmethod
-    def learn(cls, options: Options, right: Array, folds: Array, advice: Advice, seed: int, threads: int) -> "Chooser":
-        """Whatever is learned from `right` and then used as a feature is, for each fold, learned from the others."""
+    def learn(
+        cls, options: Options, lesson: Lesson, advice: Advice, effort: Effort, seed: int, threads: int
+    ) -> "Chooser":
+        right, folds = lesson
         record, held_out = _record(options.keys, right, folds)
         features, settings = table(options.features, held_out), SCREEN | {"seed": seed, "num_threads": threads}
         scores, trees = options.prior.astype(np.float64), []
@@ -96,10 +107,11 @@ class Chooser:
             grown = grow(features[half], options.prior[half], options.places[half], right[half], settings)
             scores[~half] += flatten(grown, 1).scores(features[~half])
             trees += grown
-        doubts = _doubts(options, scores)
+        doubts = _doubts(options, scores)._replace(lesson=lesson)
         rows, judge = doubts.rows, None
         if options.keeps[rows].sum() >= FEWEST_JUDGED:
-            judge = learn_network(_evidence(doubts, features, advice), options.places[rows], right[rows], seed)
+            evidence = _evidence(doubts, features, advice)
+            judge = learn_network(evidence, options.places[rows], right[rows], effort, seed)
         return cls(record, flatten(trees, 0.5), judge)
 
     def probabilities(self, options: Options, advice: Advice) -> Array:
@@ -148,7 +160,7 @@ def _doubts(options: Options, scores: Array) -> Doubts:
 
 def _evidence(doubts: Doubts, features: Array, advice: Advice) -> Array:
     """The screen's features and opinion, and what it made of the rest of the sentence."""
-    options, probabilities, rows = doubts
+    options, probabilities, rows, _ = doubts
     starts = run_starts(options.places)
     places, sentences = options.places[starts], options.sentences[starts]
     change = 1 - np.add.reduceat(probabilities * options.keeps, starts)

@@ -64,6 +64,11 @@ def _common_english() -> Trie:
     return build_trie(list(frequencies), np.array(list(frequencies.values())), np.zeros(len(frequencies)))
 
 
+def commonest_words(languages: tuple[str, ...], most: int) -> list[str]:
+    """Of each language, up to `SPELLING_SAMPLE`."""
+    return list(dict.fromkeys(word for code in languages for word in _word_list(code)[1][:most] if word.isalpha()))
+
+
 def spelling_sample(languages: tuple[str, ...]) -> list[str]:
     return [word for language in languages for word in _word_list(language)[1]]
 
@@ -86,8 +91,7 @@ class Lexicon:
         dotless = next((at for at, code in enumerate(languages) if code in DOTLESS_LANGUAGES), -1)
         empty = build_trie([], np.zeros(0), np.zeros(0))
         own = [_word_list(code)[0] if outside else empty for code in languages]
-        common = [word for code in languages if outside for word in _word_list(code)[1][:COMMON_WORDS]]
-        common = list(dict.fromkeys(filter(str.isalpha, common)))
+        common = commonest_words(languages, COMMON_WORDS) if outside else []
         return cls(own or [empty], _common_english() if outside else empty, dotless, common)
 
     def describe(self, texts: Packed) -> Array:

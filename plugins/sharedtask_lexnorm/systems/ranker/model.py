@@ -11,11 +11,12 @@ from sharedtask import Context
 
 from .arrays import Array
 from .capitals import CapitalOptions, Draft
-from .chooser import Advice, Chooser, Doubts, Options, choose
+from .chooser import Advice, Chooser, Doubts, Lesson, Options, choose
 from .lexicon import Lexicon, spelling_sample
+from .network import Effort
 from .spelling import learn_spelling
 from .tokens import Tokens
-from .words import WordOptions
+from .words import Suggestions, WordOptions
 
 FOLDS = 6
 """A training token is described by what the other folds teach, so that it looks as new text will."""
@@ -23,12 +24,18 @@ Text = Sequence[Sequence[str]]
 
 
 class Adviser:
-    """A further source of features for the options that are in doubt. This one has none."""
+    """A further source of candidates, and of features for the options that are in doubt. This one has none."""
 
-    def on_words(self, tokens: Tokens, doubts: Doubts) -> Array:
+    effort = Effort(members=2, epochs=8)
+    """For training the judge."""
+
+    def suggest(self, tokens: Tokens, lexicon: Lexicon) -> Suggestions | None:
+        return None
+
+    def on_words(self, tokens: Tokens, lexicon: Lexicon, doubts: Doubts) -> Array:
         return np.zeros((len(doubts.rows), 0))
 
-    def on_capitals(self, draft: Draft, doubts: Doubts) -> Array:
+    def on_capitals(self, draft: Draft, lexicon: Lexicon, doubts: Doubts) -> Array:
         return np.zeros((len(doubts.rows), 0))
 
 
@@ -52,14 +59,15 @@ class Model:
         tokens = Tokens.of(text, self.lexicon)
         if not tokens.raw:
             return [], np.zeros(0)
-        options = self.words.options(tokens, self.lexicon, self.spelling)
-        probabilities = self.chooser.probabilities(options, partial(adviser.on_words, tokens))
+        options = self.words.options(tokens, self.lexicon, self.spelling, adviser.suggest(tokens, self.lexicon))
+        probabilities = self.chooser.probabilities(options, partial(adviser.on_words, tokens, self.lexicon))
         words, confidence = choose(tokens.lowered, options, probabilities, min_confidence)
         draft = Draft.of(tokens, words, self.lexicon)
         written = draft.written
         if self.capitals:
             options = self.capitals.options.options(draft, tokens, self.lexicon)
-            probabilities = self.capitals.chooser.probabilities(options, partial(adviser.on_capitals, draft))
+            advice = partial(adviser.on_capitals, draft, self.lexicon)
+            probabilities = self.capitals.chooser.probabilities(options, advice)
             written, sureness = choose(written, options, probabilities, min_confidence)
             np.multiply.at(confidence, draft.tokens, sureness)
         pieces: list[list[str]] = [[] for _ in words]
@@ -84,16 +92,19 @@ def train(text: Text, gold: Text, word_lists: bool, adviser: Adviser, context: C
             for fold, (part, start) in enumerate(zip(described, starts, strict=False))
         ])  # fmt: skip
         folds = np.repeat(np.arange(FOLDS), [len(part.places) for part in described])
-        return Chooser.learn(options, _right(options, gold), folds, advice, seed, context.threads)
+        lesson = Lesson(right_options(options, gold), folds)
+        return Chooser.learn(options, lesson, advice, adviser.effort, seed, context.threads)
 
-    spelling, described = spelling_of(parts), []
+    spelling, suggested = spelling_of(parts), adviser.suggest(tokens, lexicon)
+    starts, described = tokens.offsets[cuts], []
     for fold, (part, _) in enumerate(parts):
         context.progress(fold, FOLDS + 2, "finding candidates")
         rest = parts[:fold] + parts[fold + 1 :]
         learned = WordOptions.learn(rest, lexicon, seed)
-        described.append(learned.options(part, lexicon, spelling if sample else spelling_of(rest)))
+        own = None if suggested is None else suggested[starts[fold] : starts[fold + 1]]
+        described.append(learned.options(part, lexicon, spelling if sample else spelling_of(rest), own))
     context.progress(FOLDS, FOLDS + 2, "learning to choose words")
-    words = chooser(described, tokens.offsets[cuts], norms.lowered, partial(adviser.on_words, tokens))
+    words = chooser(described, starts, norms.lowered, partial(adviser.on_words, tokens, lexicon))
 
     context.progress(FOLDS + 1, FOLDS + 2, "learning to choose capitals")
     draft, capitals = Draft.of(tokens, norms.lowered, lexicon), None
@@ -105,12 +116,12 @@ def train(text: Text, gold: Text, word_lists: bool, adviser: Adviser, context: C
             CapitalOptions.learn(drafts[:fold] + drafts[fold + 1 :]).options(part, tokens, lexicon)
             for fold, (part, _) in enumerate(drafts)
         ]
-        advice = partial(adviser.on_capitals, draft)
+        advice = partial(adviser.on_capitals, draft, lexicon)
         capitals = Capitals(CapitalOptions.learn(drafts), chooser(described, starts, written, advice))
     return Model(lexicon, spelling, WordOptions.learn(parts, lexicon, seed), words, capitals)
 
 
-def _right(options: Options, gold: list[str]) -> Array:
+def right_options(options: Options, gold: list[str]) -> Array:
     """Which options have the gold text, and merge just the tokens that it does."""
     heads = np.flatnonzero([*map(bool, gold), True])
     spans = heads[np.searchsorted(heads, options.places, "right")] - options.places

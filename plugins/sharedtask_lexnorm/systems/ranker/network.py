@@ -7,9 +7,14 @@ import numpy as np
 from .arrays import Array, offsets_of, ranges, run_starts
 from .forest import softmax_of_runs
 
-MEMBERS, HIDDEN = 2, 64
-EPOCHS, BATCH, FEWEST_STEPS = 8, 64, 240
+HIDDEN = 64
+BATCH, FEWEST_STEPS = 64, 240
 LEARNING_RATE, WEIGHT_DECAY, DROPOUT = 0.004, 0.3, 0.2
+
+
+class Effort(NamedTuple):
+    members: int
+    epochs: int
 
 
 class Network(NamedTuple):
@@ -34,22 +39,23 @@ def _standardize(features: Array, mean: Array, scale: Array) -> Array:
     return np.asarray(((_compress(features) - mean) / scale).clip(-5, 5))
 
 
-def learn_network(features: Array, groups: Array, right: Array, seed: int) -> Network:
+def learn_network(features: Array, groups: Array, right: Array, effort: Effort, seed: int) -> Network:
     compressed = _compress(features)
     mean, scale = compressed.mean(axis=0), compressed.std(axis=0) + 0.05
     inputs, random = _standardize(features, mean, scale), np.random.default_rng(seed)
-    weights, biases, outputs = zip(*(_member(inputs, groups, right, random) for _ in range(MEMBERS)), strict=True)
-    return Network(mean, scale, np.hstack(weights), np.hstack(biases), np.hstack(outputs) / MEMBERS)
+    members = [_member(inputs, groups, right, effort.epochs, random) for _ in range(effort.members)]
+    weights, biases, outputs = zip(*members, strict=True)
+    return Network(mean, scale, np.hstack(weights), np.hstack(biases), np.hstack(outputs) / effort.members)
 
 
-def _member(inputs: Array, groups: Array, right: Array, random: np.random.Generator) -> list[Array]:
+def _member(inputs: Array, groups: Array, right: Array, epochs: int, random: np.random.Generator) -> list[Array]:
     """AdamW on the cross-entropy, with a rate that falls to 0."""
     starts, width = run_starts(groups), inputs.shape[1]
     sizes = np.diff(starts, append=len(groups))
     initial = (random.normal(0, 0.5 / width**0.5, (width, HIDDEN)), np.zeros(HIDDEN), random.normal(0, 0.1, HIDDEN))
     weights, biases, outputs = parameters = [values.astype(np.float32) for values in initial]
     moments = [(np.zeros_like(values), np.zeros_like(values)) for values in parameters]
-    steps = max(EPOCHS * len(starts) // BATCH, FEWEST_STEPS)
+    steps = max(epochs * len(starts) // BATCH, FEWEST_STEPS)
     for step in range(steps):
         batch = random.integers(len(starts), size=BATCH)
         rows = ranges(starts[batch], sizes[batch])

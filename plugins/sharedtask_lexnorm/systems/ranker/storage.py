@@ -1,20 +1,17 @@
 """Saved models: a JSON file of the structure, and the arrays beside it. Loading runs no code from them."""
 
 import dataclasses
-import json
-import zipfile
 from pathlib import Path
 from types import UnionType
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 import numpy as np
 
-from sharedtask import SharedTaskError
+from sharedtask import reading_description, write_description
 
 from .arrays import Array
 
 FORMAT = 1
-STRUCTURE, ARRAYS = "ranker.json", "ranker.npz"
 Stored = TypeVar("Stored")
 
 
@@ -23,7 +20,8 @@ def _fields(kind: Any) -> dict[str, Any] | None:
     return get_type_hints(kind) if dataclasses.is_dataclass(kind) or hasattr(kind, "_fields") else None
 
 
-def save(model: Any, folder: Path) -> None:
+def save(model: Any, stem: Path) -> None:
+    """Write `stem` with the suffixes .json and .npz."""
     arrays: dict[str, Any] = {}
 
     def encode(value: Any) -> Any:
@@ -34,11 +32,11 @@ def save(model: Any, folder: Path) -> None:
             return {name: encode(getattr(value, name)) for name in fields}
         return [encode(item) for item in value] if isinstance(value, list) else value
 
-    (folder / STRUCTURE).write_text(json.dumps({"format": FORMAT, "model": encode(model)}), encoding="utf-8")
-    np.savez(folder / ARRAYS, **arrays)
+    write_description(stem.with_suffix(".json"), FORMAT, model=encode(model))
+    np.savez(stem.with_suffix(".npz"), **arrays)
 
 
-def load(kind: type[Stored], folder: Path) -> Stored:
+def load(kind: type[Stored], stem: Path) -> Stored:
     def decode(kind: Any, value: Any) -> Any:
         if value is None:
             return None
@@ -52,14 +50,9 @@ def load(kind: type[Stored], folder: Path) -> Stored:
             return [decode(get_args(kind)[0], item) for item in value]
         return value
 
-    try:
-        stored = json.loads((folder / STRUCTURE).read_bytes())
-        if stored["format"] != FORMAT:
-            raise SharedTaskError(
-                f"{folder}: the model has format {stored['format']}, and this version reads {FORMAT}.\nTrain it again."
-            )
-        with np.load(folder / ARRAYS, allow_pickle=False) as arrays:
-            model: Stored = decode(kind, stored["model"])
-    except (OSError, EOFError, ValueError, KeyError, TypeError, zipfile.BadZipFile) as error:
-        raise SharedTaskError(f"{folder}: the model is incomplete or damaged ({error}).\nTrain it again.") from error
+    with (
+        reading_description(stem.with_suffix(".json"), FORMAT) as stored,
+        np.load(stem.with_suffix(".npz"), allow_pickle=False) as arrays,
+    ):
+        model: Stored = decode(kind, stored["model"])
     return model

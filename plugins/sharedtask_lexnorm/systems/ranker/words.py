@@ -30,13 +30,17 @@ from .tokens import LOWER, UPPER, WORD, Tokens, number
 from .trie import ZIPF
 
 LONGEST_MERGE, LONGEST_SPELLED_OUT = 6, 24
+EDIT_KEY = 0
+"""The column of `Options.keys` that is the same for the same change to any word."""
+Suggestions = list[dict[str, float]]
+"""Per token, words that an adviser proposes for it, each with its merit, which is above 0."""
 
 
 @dataclass
 class WordOptions:
     knowledge: Knowledge
     bigrams: Tally
-    """Uses of each word, and of each two words in a row, in the normalized training text. Hash 0 is a sentence's edge."""
+    """Uses of each word and each two in a row in the normalized training text. Hash 0 is a sentence's edge."""
     size: int
 
     @classmethod
@@ -51,12 +55,19 @@ class WordOptions:
             grams += [prints.first, after[ends], combine(before, prints.first), combine(prints.last, after)[ends]]
         return cls(Knowledge.learn(pairs, lexicon, seed), Tally.of(np.concatenate(grams)), pairs.total())
 
-    def options(self, tokens: Tokens, lexicon: Lexicon, spelling: Array) -> Options:
+    def options(self, tokens: Tokens, lexicon: Lexicon, spelling: Array, suggested: Suggestions | None) -> Options:
         sentences, size = tokens.sentences, len(tokens.raw)
         merges = _merges(tokens, self.knowledge.memory, lexicon)
         words, ids = number(tokens.lowered + [JOIN.join(tokens.lowered[at : at + span]) for at, span in merges])
-        found = self.knowledge.candidates(words, lexicon, spelling)
+        further = [(word, text) for word, texts in zip(ids.tolist(), suggested or [], strict=False) for text in texts]
+        found = self.knowledge.candidates(words, lexicon, spelling, further)
         rows, places, spans = _spread(found, ids, merges)
+        merits = np.zeros((len(rows), 0))
+        if suggested is not None:
+            merits = np.array([suggested[at].get(text, 0) for at, text in zip(places, found.texts[rows], strict=True)])
+            # What was proposed for a word in one sentence is no option in another.
+            fitting = (merits > 0) | ~found.only_suggested[rows]
+            rows, places, spans, merits = rows[fitting], places[fitting], spans[fitting], merits[fitting]
         ids = ids[:size]
         originals = found.offsets[ids[places]]
         keeps = rows == originals
@@ -66,7 +77,8 @@ class WordOptions:
         rivalry = table(ranks(promise, places), promise - np.maximum(rival, own), rival - own, spans)
 
         # Neighbours are taken to be their likeliest candidates, by a rule of thumb.
-        guesses = np.flatnonzero(ranks(found.promise + 4 * found.prior.clip(0), owners(found.offsets)) == 0)[ids]
+        thumb = np.where(found.only_suggested, -np.inf, found.promise + 4 * found.prior.clip(0))
+        guesses = np.flatnonzero(ranks(thumb, owners(found.offsets)) == 0)[ids]
         prints, tails = found.prints, places + spans - 1
         before = shifted(prints.last[guesses], sentences, -1)[places]
         after = shifted(prints.first[guesses], sentences, 1)[tails]
@@ -85,8 +97,8 @@ class WordOptions:
             for letters in (found.typed[ids], found.letters[guesses])
         ]
         features = table(
-            found.features[rows], found.word_features[ids[places]], rivalry, fit, fit - fit[keeps][np.cumsum(keeps) - 1],
-            _surroundings(tokens, found, ids, guesses)[places], *habits,
+            found.features[rows], found.word_features[ids[places]], rivalry, fit,
+            fit - fit[keeps][np.cumsum(keeps) - 1], _surroundings(tokens, found, ids, guesses)[places], *habits, merits,
         )  # fmt: skip
         return Options(
             places, sentences[places], found.texts[rows], spans, keeps, found.prior[rows], features, np.stack(keys, 1)
@@ -153,7 +165,7 @@ def _surroundings(tokens: Tokens, found: Candidates, ids: Array, guesses: Array)
         shapes, number - tokens.offsets[sentences], tokens.offsets[sentences + 1] - 1 - number,
         *(shifted(values, sentences, by, -1) for by in (-1, 1) for values in (kind, zipf, english - zipf, shapes)),
         *(mean_of_others(share, sentences) for share in (*shares, words.listed[ids, LANGUAGE_CONTRAST])),
-        *(sum_of_others(letters >> PLAIN_LETTERS != 0, sentences) for letters in (found.typed[ids], found.letters[guesses])),
+        *(sum_of_others(sets >> PLAIN_LETTERS != 0, sentences) for sets in (found.typed[ids], found.letters[guesses])),
     )  # fmt: skip
 
 

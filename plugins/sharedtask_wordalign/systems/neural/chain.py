@@ -4,13 +4,12 @@ Each side's subwords choose a subword of the other side, or none, in a Markov ch
 alignment model of Vogel, Ney and Tillmann (1996) with similarities for emissions. The constants were tuned on dev sets.
 """
 
-from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
-from sharedtask import Floats, Ints
+from sharedtask import Floats, Ints, compile_and_keep
 
 SHARPNESS = 11.0
 NULL_SIMILARITY = 0.2
@@ -56,14 +55,7 @@ def _choose(odds: Floats) -> Floats:
     return posteriors
 
 
-def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    try:
-        return njit(cache=True, nogil=True, fastmath=True)(function)
-    except RuntimeError:  # no folder is writable
-        return njit(nogil=True, fastmath=True)(function)
-
-
-@_compiled
+@partial(compile_and_keep, nogil=True, fastmath=True)
 def _forward_backward(emissions: Any, near: Any, far: float) -> Any:
     """The probability that each row chooses each column. Choosing none has odds 1 and leaves the position as it is.
 

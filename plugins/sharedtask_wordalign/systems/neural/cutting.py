@@ -38,7 +38,8 @@ def parts_along(matched: Ints, source_bounds: Ints, target_bounds: Ints) -> Iter
     passed = source_bounds[rows] + target_bounds[columns]
 
     def tokens(span: slice, bounds: Ints, path: Ints) -> Floats:
-        return np.interp(np.interp([span.start, span.stop], passed, bounds[path]), bounds, np.arange(len(bounds)))
+        subwords = np.interp([span.start, span.stop], passed, bounds[path])
+        return np.asarray(np.interp(subwords, bounds, np.arange(len(bounds))))
 
     def covering(span: slice, bounds: Ints, path: Ints) -> slice:
         """At least one token, also where the path passes none on this side."""

@@ -58,7 +58,7 @@ def describe(evidence: Evidence) -> Candidates:
     i, j = np.nonzero(_worth_asking(mixed, padded))
 
     def near(down: Ints | int, right: Ints | int) -> Floats:
-        return padded[i[:, None] + _REACH + down, j[:, None] + _REACH + right]
+        return np.asarray(padded[i[:, None] + _REACH + down, j[:, None] + _REACH + right])
 
     in_column, in_row = near(_OFFSETS, 0), near(0, _OFFSETS)
     general = [

@@ -1,15 +1,13 @@
 """The link classifier's life: fitted on gold, applied to evidence, saved and loaded."""
 
 import io
-import json
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from zipfile import BadZipFile
 
 import lightgbm
 import numpy as np
 
-from sharedtask import Floats, InputError, Ints, digest_of
+from sharedtask import Floats, InputError, Ints, digest_of, reading_description, write_description
 from sharedtask_wordalign.examples import Links
 
 from .classifier import NOT_LINKED, PROBABLE, SURE, Classifier
@@ -69,17 +67,11 @@ def save(folder: Path, classifier: Classifier | None, encoder: Encoder) -> None:
         path = folder / "classifier.npz"
         np.savez(path, directions=classifier.directions, weights=classifier.weights, trees=trees, probe=_probe(encoder))
         digest = digest_of(path.read_bytes())
-    (folder / "hybrid.json").write_text(json.dumps({"format": FORMAT, "classifier": digest}), encoding="utf-8")
+    write_description(folder / "hybrid.json", FORMAT, classifier=digest)
 
 
 def load(folder: Path, encoder: Callable[[], Encoder]) -> Classifier | None:
-    try:
-        description = json.loads((folder / "hybrid.json").read_text(encoding="utf-8"))
-        if description["format"] != FORMAT:
-            raise InputError(
-                f"{folder}: this model was saved in format {description['format']}, and this version reads format "
-                f"{FORMAT}.\nTrain it again, or use the version that saved it."
-            )
+    with reading_description(folder / "hybrid.json", FORMAT) as description:
         if description["classifier"] is None:
             return None
         content = (folder / "classifier.npz").read_bytes()
@@ -89,8 +81,6 @@ def load(folder: Path, encoder: Callable[[], Encoder]) -> Classifier | None:
         with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
             trees = lightgbm.Booster(model_str=arrays["trees"].tobytes().decode())
             classifier, probe = Classifier(arrays["directions"], arrays["weights"], trees), arrays["probe"]
-    except (OSError, ValueError, KeyError, TypeError, BadZipFile) as error:
-        raise InputError(f"{folder}: this model is damaged or incomplete ({error}).\nCopy or train it again.") from None
     _check_same_encoder(folder, probe, encoder())
     return classifier
 

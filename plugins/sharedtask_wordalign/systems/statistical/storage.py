@@ -1,14 +1,11 @@
 """Saved models: `aligner.json` and `aligner.npz`, without pickle."""
 
-import json
-import zlib
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 
-from sharedtask import InputError
+from sharedtask import reading_description, write_description
 
 from .aligner import Aligner, compile_once
 from .expectation import Parameters
@@ -26,7 +23,6 @@ FORMAT = 1
 def save(aligner: Aligner, folder: Path) -> None:
     lexicon, jumps, smoothing, tension = aligner.parameters
     description = {
-        "format": FORMAT,
         "threshold": aligner.threshold,
         "tension": tension,
         "smoothing": smoothing._asdict(),
@@ -34,7 +30,7 @@ def save(aligner: Aligner, folder: Path) -> None:
         "source": [list(forms) for forms in aligner.source.classes],
         "target": [list(forms) for forms in aligner.target.classes],
     }
-    (folder / "aligner.json").write_text(json.dumps(description), encoding="utf-8")
+    write_description(folder / "aligner.json", FORMAT, **description)
     arrays: dict[str, Any] = lexicon._asdict()
     np.savez(
         folder / "aligner.npz", jumps=jumps, source_roles=aligner.roles[0], target_roles=aligner.roles[1], **arrays
@@ -42,13 +38,7 @@ def save(aligner: Aligner, folder: Path) -> None:
 
 
 def load(folder: Path, threads: int, progress: Progress) -> Aligner:
-    try:
-        description = json.loads((folder / "aligner.json").read_text(encoding="utf-8"))
-        if description["format"] != FORMAT:
-            raise InputError(
-                f"{folder}: this aligner was saved in format {description['format']}, and this version reads format "
-                f"{FORMAT}.\nTrain it again, or use the version that saved it."
-            )
+    with reading_description(folder / "aligner.json", FORMAT) as description:
         source, target = (Vocabulary(description["views"], description[side]) for side in ("source", "target"))
         with (folder / "aligner.npz").open("rb") as file, np.load(file, allow_pickle=False) as arrays:
             lexicon = _read_lexicon(arrays, source, target)
@@ -60,10 +50,6 @@ def load(folder: Path, threads: int, progress: Progress) -> Aligner:
         smoothing = Smoothing(*(float(description["smoothing"][name]) for name in Smoothing._fields))
         parameters = Parameters(lexicon, jumps, smoothing, float(description["tension"]))
         aligner = Aligner(source, target, parameters, roles, float(description["threshold"]), threads, progress)
-    except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile, zlib.error) as error:
-        raise InputError(
-            f"{folder}: this aligner is damaged or incomplete ({error}).\nCopy or train it again."
-        ) from None
     compile_once(progress)
     return aligner
 

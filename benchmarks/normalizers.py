@@ -1,0 +1,101 @@
+"""The normalizers' ERR on the dev protocol, where `ranker` loses it, and their time and memory.
+
+python benchmarks/normalizers.py accuracy [--system mfr,ranker,ranker-lm]
+python benchmarks/normalizers.py losses
+python benchmarks/normalizers.py speed [--system ranker,ranker-lm]
+"""
+
+import argparse
+import os
+import shutil
+import tempfile
+from contextlib import chdir
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+from measuring import SHAREDTASK, measure
+
+import sharedtask as st
+from sharedtask_lexnorm.systems.ranker import model
+from sharedtask_lexnorm.systems.ranker.tokens import Tokens
+
+TASK = "multilexnorm"
+STREAMED = ("en", "nl", "sl", "tr")
+
+
+def accuracy(arguments: argparse.Namespace) -> None:
+    for task in (TASK, "multilexnorm-2026"):
+        runs = [st.run(task, system, data=arguments.data / task, log=False) for system in arguments.system]
+        table = st.Table(f"ERR on {task}", ["Language", *arguments.system])
+        table.rows = [[subset, *(run.subsets[subset]["err"] for run in runs)] for subset in runs[0].subsets]
+        table.footer = [["mean", *(run.overall["err"] for run in runs)]]
+        for comparison in (st.compare(task, a, b, limit=0) for a, b in pairwise(runs)):
+            table.captions.append(comparison.verdict(comparison.contrasts[0]))
+        print(table.markdown(), flush=True)
+
+
+class Witness(model.Adviser):
+    def on_words(self, tokens, lexicon, doubts):
+        self.options = doubts.options
+        return super().on_words(tokens, lexicon, doubts)
+
+
+def losses(arguments: argparse.Namespace) -> None:
+    """Without a dev set, the last quarter of train stands in."""
+    task = st.get_task(TASK)
+    table = st.Table("ERR points lost", ["Language", "No candidate", "Wrong choice", "Needless change", "Capitals"])
+    for folder in sorted((arguments.data / TASK).iterdir()):
+        splits = [task.read_split(folder, name) for name in ("train", "dev") if task.split_files(folder, name)]
+        raw, gold = ([row for split in splits for row in getattr(split, side)] for side in ("inputs", "gold"))
+        cut, witness = len(splits[0].inputs) if len(splits) > 1 else len(raw) * 3 // 4, Witness()
+        context = st.Context(folder.name, task.languages(folder.name), None, Path())
+        fitted = model.train(raw[:cut], gold[:cut], True, witness, context)
+        output = fitted.normalize(raw[cut:], witness, 0.1)[0]
+        tokens, norms = (Tokens.of(text[cut:], fitted.lexicon) for text in (raw, gold))
+        needs_words = np.not_equal(tokens.lowered, norms.lowered)
+        wrong_words = np.not_equal(fitted.lexicon.lower(output), norms.lowered)
+        right = model.right_options(witness.options, norms.lowered)
+        offered = np.isin(np.arange(len(output)), witness.options.places[right])
+        causes = [wrong_words & needs_words & ~offered, wrong_words & needs_words & offered, wrong_words & ~needs_words]
+        causes.append(~wrong_words & np.not_equal(output, norms.raw))
+        needed = np.not_equal(tokens.raw, norms.raw).sum()
+        table.rows.append([folder.name, *(float(100 * cause.sum() / needed) for cause in causes)])
+    table.footer = [["mean", *np.mean([row[1:] for row in table.rows], 0).tolist()]]
+    print(table.markdown())
+
+
+def speed(arguments: argparse.Namespace) -> None:
+    task, data = st.get_task(TASK), arguments.data / TASK
+    whole = st.Table("All 12 languages, --split test", ["System", "Seconds", "GB in the largest process"])
+    saved = st.Table("A saved model on the test text", ["System", "Language", "Tokens", "Seconds to load", "Tokens/s"])
+    for system in arguments.system:
+        st.run(TASK, system, subsets="de", log=False)  # compiles and downloads, if this installation has not yet
+        on = ["--task", TASK, "--system", system, "--data", data]
+        run = measure([*SHAREDTASK, "run", *on, "--split", "test", "--no-log", "--save-model", "model"])
+        whole.rows.append([system, run.seconds, run.gigabytes])
+        for language in STREAMED:
+            sentences = task.read_split(data / language, "test").inputs
+            text = "".join(" ".join(sentence) + "\n" for sentence in sentences)
+            command = [*SHAREDTASK, "predict", "--task", TASK, "--model", "model", "--subset", language]
+            loading, streaming = (measure(command, 3, input=lines).seconds for lines in ("ok\n", text))
+            size = len(sentences.ids)
+            saved.rows.append([system, language, size, loading, round(size / (streaming - loading))])
+        shutil.rmtree("model")
+    print(whole.markdown(), saved.markdown(), sep="\n")
+
+
+def main() -> None:
+    measures = {"accuracy": accuracy, "losses": losses, "speed": speed}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("measure", choices=measures)
+    parser.add_argument("--data", type=lambda path: Path(path).resolve(), default="../shared/data")
+    parser.add_argument("--system", type=lambda text: text.split(","), default=["mfr", "ranker"])
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as home, chdir(home):
+        os.environ["SHAREDTASK_HOME"] = home
+        measures[arguments.measure](arguments)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,70 @@
+"""The ranker, advised by a masked language model. This module is light; `adviser` is the way into the engine."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from sharedtask import Precision, SharedTaskError, check_pretrained
+
+from ..ranker import Ranker
+
+if TYPE_CHECKING:
+    from .adviser import LanguageModel
+
+FAMILIES = ("bert", "camembert", "distilbert", "roberta", "xlm-roberta")
+"""Those with absolute positions and full attention, on which `frames` relies."""
+
+
+@dataclass
+class RankerLm(Ranker):
+    """The ranker with a masked language model, which reads its candidates in context and adds its own."""
+
+    name = "ranker-lm"
+    extra = "neural"
+    requires = ("torch", "transformers")
+    # One worker then holds the model, and what it has read serves every fold.
+    serial = True
+    resources = (*Ranker.resources, "FacebookAI/xlm-roberta-base")
+
+    model: Annotated[str, "a masked language model's name on Hugging Face, or its folder"] = resources[-1]
+    device: Annotated[str, "auto, cpu, cuda or cuda:N"] = "auto"
+    precision: Annotated[Precision, "auto is bfloat16 where the processor has it"] = "auto"
+
+    @classmethod
+    def resources_for(cls, params: Mapping[str, Any]) -> tuple[str, ...]:
+        return *Ranker.resources_for(params), params["model"]
+
+    @classmethod
+    def check(cls, params: Mapping[str, Any]) -> None:
+        super().check(params)
+        config = check_pretrained(
+            params["model"], head="masked-lm", device=params["device"], precision=params["precision"]
+        )
+        if config.model_type not in FAMILIES:
+            raise SharedTaskError(
+                f"{cls.name} cannot use {params['model']}, a model of the type {config.model_type}.\n"
+                f"Choose one of the types {', '.join(FAMILIES)}."
+            )
+
+    @cached_property
+    def adviser(self) -> LanguageModel:
+        import torch
+
+        from .adviser import LanguageModel
+        from .readings import shared_readings
+
+        torch.set_num_threads(self.context.threads)
+        languages = self.context.languages if self.word_lists else ()
+        return LanguageModel(shared_readings(self.model, self.device, self.precision, languages), self.context)
+
+    def save(self, folder: Path) -> None:
+        super().save(folder)
+        self.adviser.save(folder)
+
+    def load(self, folder: Path) -> None:
+        super().load(folder)
+        self.adviser.load(folder)

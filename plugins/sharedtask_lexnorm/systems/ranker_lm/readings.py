@@ -1,0 +1,56 @@
+"""Questions about a whole text, answered passage by passage. What was read once is not read again."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import cast
+
+import numpy as np
+
+from sharedtask import Precision, load_pretrained
+
+from ..ranker.arrays import Array
+from ..ranker.lexicon import commonest_words
+from .reader import Question, Reader, Reading
+
+FOCUS_WORDS = 30_000
+MOST_KEPT_TOKENS = 250_000
+"""Enough for all folds of a cross-validation, and a bound on memory when text streams through."""
+
+
+@dataclass
+class Readings:
+    reader: Reader
+    kept: dict[tuple[str, ...], Reading] = field(default_factory=dict)
+
+    def ask(
+        self, words: Sequence[str], sentences: Array, questions: list[Question], progress: Callable[[int, int], None]
+    ) -> tuple[list[Array], list[Array]]:
+        """Each question's answer, and the state of its token. `at` counts from the start of `words`."""
+        if sum(map(len, self.kept)) > MOST_KEPT_TOKENS:
+            self.kept.clear()
+        places = np.arange(len(words))
+        firsts = places - (places - np.searchsorted(sentences, sentences)) % self.reader.longest
+        starts, ends = firsts.tolist(), np.searchsorted(firsts, firsts, "right").tolist()
+        passages = {start: tuple(words[start : ends[start]]) for start in {starts[q.at] for q in questions}}
+        local = [(passages[starts[q.at]], q._replace(at=q.at - starts[q.at])) for q in questions]
+        asked = defaultdict(list)
+        for passage, question in local:
+            asked[passage].append(question)
+        work = [(self.kept.setdefault(passage, Reading(passage)), some) for passage, some in asked.items()]
+        self.reader.answer(work, progress)
+        answers = [self.kept[passage].answers[question] for passage, question in local]
+        return answers, [cast(Array, self.kept[passage].states)[question.at] for passage, question in local]
+
+
+@lru_cache(maxsize=1)
+def shared_readings(model: str, device: str, precision: Precision, languages: tuple[str, ...]) -> Readings:
+    """A process keeps those of its latest subset, whose folds come one after another."""
+    reader = _reader(model, device, precision)
+    return Readings(reader.focused_on(commonest_words(languages, FOCUS_WORDS)))
+
+
+@lru_cache(maxsize=1)
+def _reader(model: str, device: str, precision: Precision) -> Reader:
+    return Reader(load_pretrained(model, head="masked-lm", device=device, precision=precision))

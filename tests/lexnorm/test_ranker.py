@@ -1,0 +1,150 @@
+"""`ranker`, on generated text whose right answers follow from a few habits, and on the real data."""
+
+import json
+import random
+import re
+import subprocess
+import sys
+
+import pytest
+from wordfreq import top_n_list
+
+import sharedtask
+from sharedtask.testing import check_system
+
+PREDICT = "predict --task multilexnorm"
+HELD_OUT = {"dancing", "eating", "bridge", "station"}
+WORDS = [
+    word for word in top_n_list("en", 6000) if re.fullmatch("[a-z]*[aeiou][a-z]{4,}", word) and word not in HELD_OUT
+]
+VERBS, NOUNS = ([word for word in WORDS if word.endswith("ing") == wanted] for wanted in (True, False))
+
+
+def habits(count, seed):
+    """Writers drop the g of -ing, stretch vowels, abbreviate, split a compound and leave out the first capital."""
+    choose = random.Random(seed)
+    for number in range(count):
+        verb, noun = choose.choice(VERBS), choose.choice(NOUNS)
+        stretched = noun.replace(vowel := next(c for c in noun if c in "aeiou"), vowel * choose.randint(3, 5), 1)
+        sentence = [choose.choice([("u", "You"), ("we", "We"), ("They", "They")]), ("r", "are")]
+        sentence += [(choose.choice([verb[:-1], verb]), verb), ("near", "near"), ("the", "the")]
+        sentence += [(choose.choice([noun, stretched]), noun)]
+        sentence += choose.choice([[("to", "tonight"), ("night", "")], [("btw", "by the way")], [], []])
+        yield [*sentence, (f"@user{number}", f"@user{number}")]
+
+
+@pytest.fixture(scope="module")
+def training(tmp_path_factory):
+    path = tmp_path_factory.mktemp("habits") / "train.norm"
+    path.write_text("".join("".join(f"{r}\t{n}\n" for r, n in sentence) + "\n" for sentence in habits(200, 0)))
+    return path
+
+
+@pytest.fixture(scope="module")
+def model(training):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SHAREDTASK_HOME", str(training.with_name("home")))
+        return sharedtask.train(
+            "multilexnorm", "ranker", training.with_name("model"), inputs=training, subsets="en"
+        ).path
+
+
+def test_it_applies_what_it_learned_to_words_that_it_never_saw(cli, model, write):
+    text = write("text", "u r dancin near the briiiidge to night btw\n\nwe r eatin near the station\n")
+    expected = "You are dancing near the bridge tonight by the way\n\nWe are eating near the station\n"
+    assert cli(PREDICT, "--model", model, "--input", text).out == expected
+
+
+def test_mentions_hashtags_and_addresses_stay(cli, model, write):
+    kept = "@walkin #walkin #sooooo http://t.co/walkin www.gaaaarden.org walkin@example.org"
+    out = cli(PREDICT, "--model", model, "--input", write("text", f"we r walkin {kept}\n")).out
+    assert out == f"We are walking {kept}\n"
+
+
+def test_they_change_where_training_changes_them(cli, write):
+    train = write("t.norm", "".join(f"hi\thi\n@name{number}\t[mention]\n\n" for number in range(200)))
+    out = cli(f"{PREDICT} --system ranker --subset xx --train", train, "--input", write("text", "hi @other\n")).out
+    assert out == "hi [mention]\n"
+
+
+def test_each_token_has_a_confidence_and_a_change_needs_enough(cli, model, write):
+    command = (PREDICT, "--model", model, "--input", write("text", "we r dancin\n"))
+    rows = [line.split("\t") for line in cli(*command, "--option=confidence=true").out.strip().splitlines()]
+    assert [row[1] for row in rows] == ["We", "are", "dancing"]
+    assert all(0.5 < float(row[2]) <= 1 for row in rows)
+    assert cli(*command, "--param=min_confidence=1").out == "we r dancin\n"
+    assert "from 0 to 1" in cli(*command, "--param=min_confidence=2", status=1).err
+
+
+def test_odd_tokens_pass_through(cli, model, write):
+    odd = [
+        "x" * 200_000,
+        "ab" * 50_000,
+        "😀" * 3000,
+        "👩‍👩‍👧",
+        "привет你好नमस्ते",
+        "\u200b",
+        "a\u0301" * 40,
+        "İß",
+        "\x01\x02",
+    ]
+    lines = [" ".join(odd), "", *odd, " ".join(["near"] * 20_000)]
+    out = cli(PREDICT, "--model", model, "--input", write("odd", "\n".join(lines).encode())).out.split("\n")
+    assert len(out) == len(lines) + 1
+    assert out[0].split(" ")[2:5] == odd[2:5]
+    assert (out[1], out[-2].lower()) == ("", lines[-1])
+
+
+def test_a_saved_model_answers_a_pipe_line_by_line(model):
+    command = [sys.executable, "-m", "sharedtask", *PREDICT.split(), "--model", model]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        for line, expected in [("u r walkin\n", "You are walking\n"), ("we r singin\n", "We are singing\n")]:
+            process.stdin.write(line)
+            process.stdin.flush()
+            assert process.stdout.readline() == expected
+
+
+@pytest.mark.parametrize("settings", ["--subset xx", "--subset en --param word_lists=false"])
+def test_it_learns_without_a_lexicon(cli, training, write, settings):
+    text = write("text", "u r dancin near the gaaaaaaarden\n")
+    out = cli(f"{PREDICT} --system ranker {settings} --train", training, "--input", text).out
+    assert out == "You are dancing near the garden\n"
+
+
+def test_it_declares_its_word_lists(cli):
+    run = "run --task multilexnorm --system ranker --subset en --no-log --format json"
+    assert "wordfreq" in cli(run).json["resources"][0]
+    assert cli(run, "--param=word_lists=false").json["resources"] == []
+
+
+@pytest.mark.parametrize("train", ["u\tyou\n", "ok\tok\n", "A\ta\n\nb\t\nc\tc\n"])
+def test_a_tiny_training_set_is_enough_to_run(cli, write, train):
+    command = f"{PREDICT} --system ranker --subset en --train"
+    assert cli(command, write("t.norm", train), "--input", write("text", "water\n")).out == "water\n"
+
+
+def test_it_keeps_the_contract_of_a_system():
+    assert check_system("ranker", "multilexnorm-2026")["err"] > 30
+
+
+@pytest.mark.parametrize(("name", "content", "message"), [
+    ("ranker.json", json.dumps({"format": 99}).encode(), "format 99"),
+    ("ranker.json", b'{"format": 1, "model": {}}', "damaged"),
+    ("ranker.npz", b"PK", "damaged"),
+])  # fmt: skip
+def test_a_damaged_model_is_refused(cli, model, write, tmp_path, name, content, message):
+    for path in filter(lambda path: path.is_file(), model.rglob("*")):
+        write(f"copy/{path.relative_to(model)}", content if path.name == name else path.read_bytes())
+    assert message in cli(PREDICT, "--model=copy", "--input", write("text", "u\n"), status=1).err
+
+
+def test_it_beats_mfr_on_real_data_and_repeats_itself(shared):
+    def scores(task, system, subsets, **settings):
+        run = sharedtask.run(task, system, data=shared / "data" / task, subsets=subsets, log=False, **settings)
+        return {subset: row["err"] for subset, row in run.subsets.items()}
+
+    ranker = scores("multilexnorm", "ranker", "de,en,nl")
+    assert ranker["de"] > 57 and ranker["en"] > 69 and ranker["nl"] > 54
+    assert scores("multilexnorm", "ranker", "de", jobs=1) == {"de": ranker["de"]}
+    new, baseline = (scores("multilexnorm-2026", system, "ja,ko") for system in ("ranker", "mfr"))
+    assert all(new[subset] > baseline[subset] for subset in new)

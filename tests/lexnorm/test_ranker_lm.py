@@ -1,0 +1,109 @@
+"""`ranker-lm`, with a real small masked language model."""
+
+import random
+
+import numpy as np
+import pytest
+
+import sharedtask
+
+torch = pytest.importorskip("torch")
+pytest.importorskip("transformers")
+pytestmark = pytest.mark.neural
+
+MODEL = "distilbert/distilbert-base-uncased"
+PREDICT = "predict --task multilexnorm"
+# Model-written. "2" is "two" or "to", and only the meaning of the next word tells which.
+THINGS = "dogs cats cars books houses apples friends boys girls shoes chairs birds horses tickets rooms pens".split()
+ACTIONS = "eat sleep go swim leave stay win sing learn write cry die pay speak listen sit".split()
+
+
+@pytest.fixture(scope="module")
+def reader():
+    from sharedtask_lexnorm.systems.ranker_lm.reader import Reader
+
+    return Reader(sharedtask.load_pretrained(MODEL, head="masked-lm", device="cpu", precision="float32"))
+
+
+def ask(reader, sentence, questions):
+    from sharedtask_lexnorm.systems.ranker_lm.reader import Question
+    from sharedtask_lexnorm.systems.ranker_lm.readings import Readings
+
+    words = sentence.split()
+    return Readings(reader).ask(words, np.zeros(len(words)), [Question(*q) for q in questions], lambda *_: None)[0]
+
+
+def test_a_frame_gives_the_models_own_probability(reader, monkeypatch):
+    """When it copies the whole sentence, nothing that it sees has seen the word."""
+    from sharedtask_lexnorm.systems.ranker_lm import frames
+
+    monkeypatch.setattr(frames, "LEFT", 99)
+    monkeypatch.setattr(frames, "RIGHT", 99)
+    [answer] = ask(reader, "the cat sat on the mta .", [(5, 1, "floor")])
+    plain = sharedtask.load_pretrained(MODEL, head="masked-lm", device="cpu", precision="float32")
+    encoded = plain.tokenizer("the cat sat on the [MASK] .", return_tensors="pt")
+    logs = plain.model(input_ids=encoded["input_ids"]).logits[0, 6].log_softmax(0)
+    assert answer[0] == pytest.approx(float(logs[plain.tokenizer.convert_tokens_to_ids("floor")]), abs=1e-3)
+
+
+def test_an_answer_does_not_depend_on_the_other_questions(reader):
+    questions = [(1, 1, "cat"), (1, 1, "caterwauling"), (1, 2, "catamaran"), (4, 1, "a"), (5, 1, "floor mat")]
+    together = ask(reader, "the kat sat on teh mat", questions)
+    for question, answer in zip(questions, together, strict=True):
+        assert ask(reader, "the kat sat on teh mat", [question])[0] == pytest.approx(answer, abs=1e-3)
+
+
+def test_the_model_proposes_a_word_that_fits_and_looks_alike(reader):
+    from sharedtask_lexnorm.systems.ranker.lexicon import Lexicon
+    from sharedtask_lexnorm.systems.ranker.tokens import Tokens
+    from sharedtask_lexnorm.systems.ranker_lm.adviser import LanguageModel
+    from sharedtask_lexnorm.systems.ranker_lm.readings import Readings
+
+    lexicon = Lexicon.of(("en",), True)
+    adviser = LanguageModel(Readings(reader.focused_on(lexicon.common)), sharedtask.Context("en", (), None, None))
+    suggested = adviser.suggest(Tokens.of(["i am so tiard , i need to sleep .".split()], lexicon), lexicon)
+    assert max(suggested[3], key=suggested[3].get) == "tired"
+    assert sum(map(bool, suggested)) == 1
+
+
+def test_it_chooses_by_meaning_where_the_ranker_cannot_and_a_saved_model_does_too(cli, write, tmp_path):
+    choose = random.Random(0)
+
+    def sentences(things, actions, times):
+        cases = [("two", word) for word in things] + [("to", word) for word in actions]
+        return [
+            [choose.choice(["i", "we", "they"]), choose.choice(["want", "need", "have"]), norm, word, "."]
+            for norm, word in cases
+            for _ in range(times)
+        ]
+
+    def raw(sentence):
+        return [*sentence[:2], "2", *sentence[3:]]
+
+    train, test = sentences(THINGS[:10], ACTIONS[:10], 8), sentences(THINGS[10:], ACTIONS[10:], 1)
+    rows = ("".join(f"{r}\t{n}\n" for r, n in zip(raw(s), s, strict=True)) + "\n" for s in train)
+    write("train.norm", "".join(rows))
+    odd = ["", "😀 \u200b [MASK] <s> " + "x" * 5000, " ".join(["we want 2 eat ."] * 200)]
+    write("text", "\n".join([*(" ".join(raw(sentence)) for sentence in test), *odd]).encode())
+    cli("train --task multilexnorm --system ranker-lm --subset en --input train.norm --out m", f"--param=model={MODEL}")
+    lines = cli(f"{PREDICT} --model m --input text").out.splitlines()
+    assert [line.split() for line in lines[: len(test)]] == test
+    assert lines[len(test) :] == [*odd[:2], odd[2].replace("2", "to")]
+    plain = cli(f"{PREDICT} --system ranker --subset en --train train.norm --input text").out.splitlines()
+    assert [line.split() for line in plain[: len(test)]] != test
+
+    other = sharedtask.load_pretrained(MODEL, head="masked-lm", layers=2, device="cpu", precision="float32")
+    for part in (other.model, other.tokenizer):
+        part.save_pretrained(tmp_path / "other")
+    assert "another language model" in cli(f"{PREDICT} --model m --input text --param model=./other", status=1).err
+
+
+def test_a_run_declares_the_model_and_cross_validates(cli):
+    result = cli("run --task multilexnorm --system ranker-lm --no-log --format json", f"--param=model={MODEL}").json
+    assert result["resources"][-1] == MODEL
+    assert result["complete"] and min(row["err"] for row in result["subsets"].values()) > 50
+
+
+def test_a_model_that_cannot_be_used_is_refused_before_any_work(cli, home):
+    assert "no such folder" in cli("run --task multilexnorm --system ranker-lm --param model=./none", status=1).err
+    assert not (home / "runs").exists()
