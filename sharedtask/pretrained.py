@@ -75,6 +75,9 @@ def load_pretrained(
     """
     import torch
 
+    # On a CPU, torch keeps a kernel for each of the last 1,024 shapes: gigabytes, where batches differ in length.
+    for variable in ("LRU_CACHE_CAPACITY", "ONEDNN_PRIMITIVE_CACHE_CAPACITY"):
+        os.environ.setdefault(variable, "32")
     place = _choose_device(device)
     dtype = _choose_dtype(place, precision)
     key = name, head, layers
