@@ -75,13 +75,19 @@ def sum_runs(values: NDArray[Any], offsets: Ints) -> NDArray[Any]:
     """Per-sentence sums of per-token values; an empty sentence sums to 0."""
     sums = np.zeros(len(offsets) - 1, np.float64 if values.dtype.kind == "f" else np.int64)
     filled = np.flatnonzero(np.diff(offsets))
-    sums[filled] = np.add.reduceat(values, offsets[filled], dtype=sums.dtype)
+    sums[filled] = np.add.reduceat(values, offsets[filled], dtype=np.int32 if values.dtype == bool else sums.dtype)
     return sums
 
 
 def number_words(words: Iterable[str], numbers: dict[str, int]) -> NDArray[np.int32]:
     """Each word's number in `numbers`, which gains the words it lacks."""
     return np.array([numbers.setdefault(word, len(numbers)) for word in words], np.int32)
+
+
+def _in_order_of_use(ids: Ints, size: int) -> Ints:
+    first_use = np.full(size, len(ids), np.int32)
+    np.minimum.at(first_use, ids, np.arange(len(ids), dtype=np.int32))
+    return np.argsort(first_use)[: np.count_nonzero(first_use < len(ids))]
 
 
 class Sentences(Column[list[str]]):
@@ -103,10 +109,7 @@ class Sentences(Column[list[str]]):
     @classmethod
     def compact(cls, ids: Ints, offsets: NDArray[np.int64], words: Sequence[str]) -> Self:
         """From ids into a word list that may hold repeats and unused words, in any order."""
-        first_use = np.full(len(words), len(ids), np.int32)
-        np.minimum.at(first_use, ids, np.arange(len(ids), dtype=np.int32))
-        used = np.argsort(first_use)[: np.count_nonzero(first_use < len(ids))]
-        numbers: dict[str, int] = {}
+        used, numbers = _in_order_of_use(ids, len(words)), dict[str, int]()
         renumbered = np.zeros(len(words), np.int32)
         renumbered[used] = number_words([words[i] for i in used.tolist()], numbers)
         return cls(renumbered[ids], offsets, list(numbers))
@@ -131,7 +134,10 @@ class Sentences(Column[list[str]]):
 
     def take(self, rows: Ints) -> Self:
         positions, offsets = select_runs(self.offsets, rows)
-        return self.compact(self.ids[positions], offsets, self.words)
+        ids, renumbered = self.ids[positions], np.zeros(len(self.words), np.int32)
+        used = _in_order_of_use(ids, len(self.words))
+        renumbered[used] = np.arange(len(used))
+        return type(self)(renumbered[ids], offsets, [self.words[i] for i in used.tolist()])
 
     @classmethod
     def concat(cls, parts: Sequence[Self]) -> Self:

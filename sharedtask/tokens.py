@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ class Tokens(NamedTuple):
     """Like `Sentences`, with a row per line, and the distinct tokens still in an Arrow array."""
 
     ids: NDArray[np.int32]
-    offsets: NDArray[np.int64]
+    offsets: NDArray[Any]
     vocabulary: Any
 
     def sentences(self) -> Sentences:
@@ -38,17 +39,18 @@ def tokenize(blocks: Iterable[str], separators: str = " \t") -> Tokens:
 
     parts = list(_split_in_threads(blocks, separators.encode("ascii"))) or [_split("", b"")]
     if len(parts) == 1:
-        return parts[0]
+        return parts[0]._replace(offsets=parts[0].offsets.astype(np.int64))
     merged = pa.concat_arrays([part.vocabulary for part in parts]).dictionary_encode()
     renumbered = as_numpy(merged.indices, np.int32)
-    offsets = offsets_of(np.concatenate([np.diff(part.offsets) for part in parts]))
-    ids = np.empty(offsets[-1], np.int32)
-    position = word = 0
+    ids = np.empty(sum(len(part.ids) for part in parts), np.int32)
+    offsets = np.zeros(1 + sum(len(part.offsets) - 1 for part in parts), np.int64)
+    position = word = line = 0
     parts.reverse()
     while parts:  # popping frees each part as it is copied
         part = parts.pop()
         renumbered[word:].take(part.ids, out=ids[position : position + len(part.ids)], mode="wrap")
-        position, word = position + len(part.ids), word + len(part.vocabulary)
+        np.add(part.offsets, position, out=offsets[line : line + len(part.offsets)], dtype=np.int64)
+        position, word, line = position + len(part.ids), word + len(part.vocabulary), line + len(part.offsets) - 1
     return Tokens(ids, offsets, merged.dictionary)
 
 
@@ -70,6 +72,8 @@ def as_arrow(values: Ints) -> Any:
 
 
 def _split_in_threads(blocks: Iterable[str], separators: bytes) -> Iterator[Tokens]:
+    blocks = iter(blocks)
+    yield from (_split(block, separators) for block in islice(blocks, 1))  # most files are one, and need no thread
     with ThreadPoolExecutor(BLOCKS_IN_FLIGHT) as pool:
         pending: deque[Future[Tokens]] = deque()
         for block in blocks:
@@ -92,7 +96,7 @@ def _split(block: str, separators: bytes) -> Tokens:
     bounds = np.concatenate([[0], text_before[ends_token]])
     buffers = [None, pa.py_buffer(bounds), pa.py_buffer(data[is_text])]
     encoded = pa.Array.from_buffers(pa.large_string(), len(bounds) - 1, buffers).dictionary_encode()
-    offsets = np.concatenate([[0], np.cumsum(ends_token, dtype=np.int32)[data[gaps] == LINE_FEED]])
+    offsets = np.insert(np.cumsum(ends_token, dtype=np.int32)[data[gaps] == LINE_FEED], 0, 0)
     return Tokens(as_numpy(encoded.indices, np.int32), offsets, encoded.dictionary)
 
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from pathlib import Path
+
+import numpy as np
 
 from sharedtask import Sentences, System, Training, reading_description, write_description
 
@@ -30,9 +31,14 @@ class MostFrequentReplacement(System):
 
     def fit(self, train: Training) -> None:
         raw, gold = train.labelled, train.gold
-        pairs = Counter(zip(raw.ids.tolist(), gold.ids.tolist(), strict=True))
-        # most_common keeps equal counts in the order first seen, which is how the organizers break ties.
-        self.replacements = {raw.words[r]: gold.words[g] for (r, g), _ in reversed(pairs.most_common())}
+        pairs, firsts, uses = np.unique(
+            raw.ids.astype(np.int64) << 32 | gold.ids, return_index=True, return_counts=True
+        )
+        # Of equally frequent normalizations the first seen wins, as it does for the organizers.
+        ranked = pairs[np.lexsort((firsts, -uses, pairs >> 32))]
+        best = ranked[np.diff(ranked >> 32, prepend=-1) > 0] & 0xFFFFFFFF
+        norms = map(gold.words.__getitem__, best.tolist())
+        self.replacements = {word: norm for word, norm in zip(raw.words, norms, strict=True) if word != norm}
 
     def predict(self, inputs: Sentences) -> list[list[str]]:
         return [[self.replacements.get(token, token) for token in sentence] for sentence in inputs]
