@@ -9,14 +9,11 @@ import argparse
 import copy
 import os
 import tempfile
-import time
 import uuid
-from collections.abc import Callable
 from pathlib import Path
 from unittest.mock import patch
 
-import numpy as np
-from measuring import SHAREDTASK, measure
+from measuring import SHAREDTASK, measure, seconds
 from scipy import stats
 
 import sharedtask as st
@@ -26,15 +23,6 @@ from sharedtask.tracking import publishing
 from sharedtask.tracking.client import connection, tracking_uri
 
 TASK, RESAMPLES = "multilexnorm", 10_000
-
-
-def seconds(call: Callable[[], object], repeats: int = 3) -> float:
-    times = []
-    for _ in range(repeats):
-        began = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - began)
-    return float(np.median(times))
 
 
 def scipy_tests(pairs: dict) -> None:

@@ -1,10 +1,12 @@
-"""Timing a whole process."""
+"""Timing a whole process, or a call."""
 
 import json
 import os
+import statistics
 import subprocess
 import sys
-from collections.abc import Sequence
+import timeit
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -43,3 +45,8 @@ def measure(command: Sequence[str | Path], repeats: int = 1, **options: Any) -> 
             sys.exit(f"{' '.join(map(str, command))} failed:\n{done.stderr}")
         runs.append(Measured(*json.loads(done.stdout)))
     return sorted(runs)[len(runs) // 2]
+
+
+def seconds(call: Callable[[], object], repeats: int = 3) -> float:
+    """The median."""
+    return statistics.median(timeit.repeat(call, "import gc; gc.enable()", number=1, repeat=repeats))

@@ -10,11 +10,12 @@ import os
 import shutil
 import tempfile
 from contextlib import chdir
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-from measuring import SHAREDTASK, measure
+from measuring import SHAREDTASK, measure, seconds
 
 import sharedtask as st
 from sharedtask_lexnorm.systems.ranker import model
@@ -74,13 +75,19 @@ def speed(arguments: argparse.Namespace) -> None:
         on = ["--task", TASK, "--system", system, "--data", data]
         run = measure([*SHAREDTASK, "run", *on, "--split", "test", "--no-log", "--save-model", "model"])
         whole.rows.append([system, run.seconds, run.gigabytes])
+        repeats = 7 if run.seconds < 120 else 1
         for language in STREAMED:
             sentences = task.read_split(data / language, "test").inputs
-            text = "".join(" ".join(sentence) + "\n" for sentence in sentences)
+            Path("word").write_text("ok\n")
+            Path("text").write_text("".join(" ".join(sentence) + "\n" for sentence in sentences), encoding="utf-8")
             command = [*SHAREDTASK, "predict", "--task", TASK, "--model", "model", "--subset", language]
-            loading, streaming = (measure(command, 3, input=lines).seconds for lines in ("ok\n", text))
-            size = len(sentences.ids)
-            saved.rows.append([system, language, size, loading, round(size / (streaming - loading))])
+            calls = [
+                partial(st.predict, TASK, name, "out", model="model", subset=language) for name in ("word", "text")
+            ]
+            calls[0]()
+            one_word, whole_text = (seconds(call, repeats) for call in calls)
+            loading, size = measure([*command, "--input", "word"], repeats).seconds, len(sentences.ids)
+            saved.rows.append([system, language, size, loading, round(size / (whole_text - one_word))])
         shutil.rmtree("model")
     print(whole.markdown(), saved.markdown(), sep="\n")
 

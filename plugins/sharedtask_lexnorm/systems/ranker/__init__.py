@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import accumulate, chain, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 BATCH_TOKENS = 50_000
 """Tokens normalized at once: more would save little time and take more memory."""
+THREADED_TOKENS = 1000
 
 
 @dataclass
@@ -57,16 +59,23 @@ class Ranker(System):
         self.fitted = learn(list(train.labelled), list(train.gold), self.word_lists, self.adviser, self.context)
 
     def predict(self, inputs: Sentences) -> list[list[Scored]]:
+        from threadpoolctl import threadpool_limits
+
         from sharedtask_lexnorm.examples import Scored
 
-        predictions = []
-        for batch in _batches(inputs):
-            texts, confidences = self.fitted.normalize(batch, self.adviser, self.min_confidence)
-            scored, ends = list(map(Scored, texts, confidences.tolist())), [0]
-            for sentence in batch:
-                ends.append(ends[-1] + len(sentence))
-            predictions += [scored[start:end] for start, end in pairwise(ends)]
-        return predictions
+        def normalize(batch: list[list[str]]) -> list[list[Scored]]:
+            texts, confidences = self.fitted.normalize(batch, adviser, self.min_confidence)
+            scored = list(map(Scored, texts, confidences.tolist()))
+            return [scored[start:end] for start, end in pairwise(accumulate(map(len, batch), initial=0))]
+
+        adviser = self.adviser
+        threads = 1 if adviser.uses_all_threads or len(inputs.ids) < THREADED_TOKENS else self.context.threads
+        batches = _batches(inputs, max(min(len(inputs.ids), BATCH_TOKENS) / threads, THREADED_TOKENS / 2))
+        if threads == 1:
+            return list(chain.from_iterable(map(normalize, batches)))
+        # Idle BLAS threads would spin on the cores that these need.
+        with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
+            return list(chain.from_iterable(pool.map(normalize, batches)))
 
     def save(self, folder: Path) -> None:
         from . import storage
@@ -80,12 +89,12 @@ class Ranker(System):
         self.fitted = storage.load(Model, folder / "ranker")
 
 
-def _batches(sentences: Sentences) -> Iterator[list[list[str]]]:
+def _batches(sentences: Sentences, most: float) -> Iterator[list[list[str]]]:
     batch, size = [], 0
     for sentence in sentences:
         batch.append(sentence)
         size += len(sentence)
-        if size >= BATCH_TOKENS:
+        if size >= most:
             yield batch
             batch, size = [], 0
     if batch:

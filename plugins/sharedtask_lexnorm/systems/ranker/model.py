@@ -28,6 +28,7 @@ class Adviser:
 
     effort = Effort(members=2, epochs=8)
     """For training the judge."""
+    uses_all_threads = False
 
     def suggest(self, tokens: Tokens, lexicon: Lexicon) -> Suggestions | None:
         return None

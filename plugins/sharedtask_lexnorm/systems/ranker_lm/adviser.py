@@ -49,6 +49,7 @@ class LanguageModel(Adviser):
     probes: dict[str, Probe | None] = field(default_factory=dict)
 
     effort = Effort(members=4, epochs=20)
+    uses_all_threads = True
 
     def suggest(self, tokens: Tokens, lexicon: Lexicon) -> Suggestions:
         """For each suspect token, words that fit its place and look like it."""
