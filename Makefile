@@ -2,6 +2,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 DATA ?= ../shared/data
+# For `bench`: a Python that has eflomal and systran-align.
+PEERS ?=
 BIN := $(VENV)/bin
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -36,6 +38,10 @@ fuzz: $(VENV)/.with-fuzz
 
 bench: $(VENV)/.with-test
 	$(BIN)/python benchmarks/commands.py --data "$(DATA)"
+	$(BIN)/python benchmarks/scoring.py
+	$(if $(wildcard $(DATA)),$(BIN)/python benchmarks/analysis.py --data "$(DATA)")
+	$(if $(wildcard $(DATA)),$(BIN)/python benchmarks/normalizers.py speed --data "$(DATA)")
+	$(if $(wildcard $(DATA)),$(BIN)/python benchmarks/aligners.py --data "$(DATA)" $(if $(PEERS),--peers "$(PEERS)"))
 
 clean:
 	rm -rf $(VENV) dist .mypy_cache .ruff_cache .pytest_cache .import_linter_cache

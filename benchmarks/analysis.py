@@ -20,7 +20,7 @@ import sharedtask as st
 from sharedtask.analysis.significance import Measure, paired_test, run_intervals
 from sharedtask.folders import RunFolder
 from sharedtask.tracking import publishing
-from sharedtask.tracking.client import connection, tracking_uri
+from sharedtask.tracking.client import connection
 
 TASK, RESAMPLES = "multilexnorm", 10_000
 
@@ -62,11 +62,8 @@ def boards(run: st.Run, total: int) -> st.Table:
 
     command = [*SHAREDTASK, "leaderboard", "--task", TASK, "--all"]
     rows = [["leaderboard(), the home's store", seconds(board)], ["The command", measure(command, 3).seconds]]
-    with st.ui(TASK, port=5917) as server:
-        for label, uri in (("MLflow's client", tracking_uri()), ("a server", server.url.partition("/#")[0])):
-            with patch.dict(os.environ, MLFLOW_TRACKING_URI=uri):
-                rows.append([f"leaderboard(), through {label}, first time", seconds(board, 1)])
-                rows.append([f"leaderboard(), through {label}, again", seconds(board, 1)])
+    with st.ui(TASK, port=5917) as server, patch.dict(os.environ, MLFLOW_TRACKING_URI=server.url.partition("/#")[0]):
+        rows.append(["leaderboard(), through a server", seconds(board, 1)])
     return st.Table(f"A board of all {total:,} runs", ["What", "Seconds"], rows)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import os
 import sqlite3
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -16,9 +15,8 @@ import msgspec
 
 from sharedtask.analysis.significance import Intervals
 from sharedtask.errors import SharedTaskError
-from sharedtask.files import home
 from sharedtask.record import RUN_FORMAT, Run
-from sharedtask.tracking.client import connection
+from sharedtask.tracking.client import connection, tracking_uri
 
 log = logging.getLogger("sharedtask")
 
@@ -77,7 +75,7 @@ def summary_tags(run: Run, intervals: Intervals) -> dict[str, str]:
 
 def logged_runs(task: str) -> list[Logged]:
     """The task's runs that were logged to the end and not deleted, oldest first. Failed ones are among them."""
-    listed = None if os.environ.get("MLFLOW_TRACKING_URI") else _list_local(task)
+    listed = _list_local(task)
     runs, unreadable = [], []
     for run_id, item in (_list_through_client(task) if listed is None else listed).items():
         if item.status not in ("FINISHED", "FAILED") or f"{SUMMARY_TAG}parts" not in item.tags:
@@ -105,8 +103,11 @@ def _decode(tags: Mapping[str, str]) -> Summary | None:
 
 
 def _list_local(task: str) -> dict[str, Listed] | None:
-    """Query the home's own store, which spares importing MLflow and loading every metric. `None` if that fails."""
-    if not (path := home() / "mlflow.db").exists():
+    """Query an SQLite store directly, which spares importing MLflow and loading every metric. `None` if that fails."""
+    scheme, _, name = tracking_uri().partition(":///")
+    if scheme != "sqlite" or "?" in name:
+        return None
+    if not (path := Path(unquote(name)).absolute()).exists():
         return {}
     listed: dict[str, Listed] = {}
     try:

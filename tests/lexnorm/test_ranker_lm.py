@@ -14,42 +14,8 @@ pytestmark = pytest.mark.neural
 MODEL = "distilbert/distilbert-base-uncased"
 PREDICT = "predict --task multilexnorm"
 # Model-written. "2" is "two" or "to", and only the meaning of the next word tells which.
-THINGS = [
-    "dogs",
-    "cats",
-    "cars",
-    "books",
-    "houses",
-    "apples",
-    "friends",
-    "boys",
-    "girls",
-    "shoes",
-    "chairs",
-    "birds",
-    "horses",
-    "tickets",
-    "rooms",
-    "pens",
-]
-ACTIONS = [
-    "eat",
-    "sleep",
-    "go",
-    "swim",
-    "leave",
-    "stay",
-    "win",
-    "sing",
-    "learn",
-    "write",
-    "cry",
-    "die",
-    "pay",
-    "speak",
-    "listen",
-    "sit",
-]
+THINGS = "dogs cats cars books houses apples friends boys girls shoes chairs birds horses tickets rooms pens".split()
+ACTIONS = "eat sleep go swim leave stay win sing learn write cry die pay speak listen sit".split()
 
 
 @pytest.fixture(scope="module")
@@ -95,9 +61,7 @@ def test_the_model_proposes_a_word_that_fits_and_looks_alike(reader):
 
     lexicon = Lexicon.of(("en",), True)
     adviser = LanguageModel(Readings(reader.focused_on(lexicon.common)), sharedtask.Context("en", (), None, None))
-    suggested = adviser.suggest(
-        Tokens.of([["i", "am", "so", "tiard", ",", "i", "need", "to", "sleep", "."]], lexicon), lexicon
-    )
+    suggested = adviser.suggest(Tokens.of(["i am so tiard , i need to sleep .".split()], lexicon), lexicon)
     assert max(suggested[3], key=suggested[3].get) == "tired"
     assert sum(map(bool, suggested)) == 1
 
