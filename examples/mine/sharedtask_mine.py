@@ -6,10 +6,10 @@ class Mine(sharedtask.System):
     task = "multilexnorm"
 
     def fit(self, train):
-        self.seen = {word.lower(): norm for raw, gold in train for word, norm in zip(raw, gold, strict=True)}
+        self.seen = {word: norm for raw, gold in train for word, norm in zip(raw, gold, strict=True)}
 
     def predict(self, inputs):
-        return [[self.seen.get(word.lower(), word) for word in sentence] for sentence in inputs]
+        return [[self.seen.get(word, word) for word in sentence] for sentence in inputs]
 
 
 @sharedtask.hookimpl

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
+from itertools import groupby
+from operator import attrgetter, itemgetter
 from typing import TYPE_CHECKING, Any
 
 from sharedtask.analysis.resampling import ALPHA, Interval
@@ -81,6 +83,8 @@ class Board:
     """Set on a track without outside resources."""
     whole: bool = True
     """Whether any of its runs has every subset that a rank needs."""
+    distinctions: list[str] = field(default_factory=list)
+    """The parts of its signature that tell it from boards that would otherwise have its title."""
     rows: list[Row] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -90,7 +94,12 @@ class Board:
 
     @property
     def setting(self) -> str:
-        return f"{'SAMPLE DATA' if self.sample else f'dataset {self.dataset}'}, {self.split}, {self.track} track"
+        data = "SAMPLE DATA" if self.sample else f"dataset {self.dataset}"
+        return ", ".join([data, self.split, f"{self.track} track", *self.distinctions])
+
+    @property
+    def full_signature(self) -> str:
+        return self.signature + f"|train:{self.train_digest}" * bool(self.train_digest)
 
     @property
     def title(self) -> str:
@@ -146,8 +155,7 @@ class Board:
         declared = {f"{row.system}: {_listed(row.resources)}": 0 for row in self.rows if row.resources}
         if with_resources and declared:
             captions.append(f"Outside resources of {'. Of '.join(declared)}.")
-        training = f"|train:{self.train_digest}" * bool(self.train_digest)
-        return [*captions, *self.notes, f"Signature: {self.signature}{training}"]
+        return [*captions, *self.notes, f"Signature: {self.full_signature}"]
 
     def _scores(self, scores: list[Scores], name: str, marked: bool = False) -> list[Cell]:
         """The best among the ranked rows is bold."""
@@ -188,6 +196,17 @@ class Leaderboard:
                 about = ["; ".join(row.remarks), "; ".join(row.resources or ()), row.entry and row.entry.run.run_id]
                 table.rows.append([row.rank, row.label or row.system, *figures, *about, *where])
         return table
+
+
+def tell_apart(boards: list[Board]) -> None:
+    """Name the protocols and options that differ in a setting and then, where titles are still equal, the digests."""
+    for name, by_digest in ((attrgetter("setting"), False), (attrgetter("title"), True)):
+        for _, group in groupby(sorted(zip(map(name, boards), boards, strict=True), key=itemgetter(0)), itemgetter(0)):
+            parts = {board: board.full_signature.split("|") for _, board in group}
+            shared = set.intersection(*map(set, parts.values()))
+            for board, own in parts.items():
+                differing = (part for part in own if part not in shared)
+                board.distinctions += [part for part in differing if part.startswith(("data:", "train:")) == by_digest]
 
 
 def interval_text(interval: Interval | None) -> str | None:

@@ -9,7 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from sharedtask.analysis import published as publications
-from sharedtask.analysis.boards import Board, Leaderboard, Row
+from sharedtask.analysis.boards import Board, Leaderboard, Row, tell_apart
 from sharedtask.analysis.entries import Catalog, Entry, choose_subsets
 from sharedtask.analysis.labels import labels_of
 from sharedtask.analysis.significance import Difference, Measure, paired_test, run_intervals
@@ -79,6 +79,7 @@ def leaderboard(
         _add_statistics(chosen, board, scope, tested)
     if not boards:
         notes.append(f"No logged run to rank. Make one with `sharedtask run --task {chosen.name} --system NAME`.")
+    tell_apart([board for board, _ in boards])
     tracks = list(chosen.rules.tracks)
 
     def place(board: Board) -> tuple[object, ...]:

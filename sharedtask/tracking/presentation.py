@@ -27,6 +27,7 @@ def run_name(run: Run, task: Task | None) -> str:
     subsets = ",".join(run.results) if len(run.results) <= _NAMED_SUBSETS else f"{len(run.results)} subsets"
     partial = bool(run.results) and run.results.keys() != set(run.dataset_subsets)
     remarks = ["sample"] * run.sample + [run.split] * (run.split != "dev") + [subsets] * partial
+    remarks += ["holdout"] * any(result.protocol == "holdout" for result in run.results.values())
     name = " ".join([run.system.name, *words])
     name = name if len(name) <= _NAME_LENGTH else f"{name[:_NAME_LENGTH]}…"
     return f"{name} ({', '.join(remarks)})" if remarks else name

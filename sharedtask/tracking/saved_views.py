@@ -13,7 +13,7 @@ from sharedtask.task import Task
 
 VIEW_TAG = "mlflow.sharedViewState."
 LANDING = "sharedtask-scores"
-_WIDTHS = {"attributes.`Run Name`": 230, "runDateAndNestInfo": 140, "attributes.`Dataset`": 225, "duration": 80}
+_WIDTHS = {"attributes.`Run Name`": 290, "runDateAndNestInfo": 140, "attributes.`Dataset`": 245, "duration": 80}
 _SCORE_WIDTH = 78
 
 
@@ -28,6 +28,7 @@ def experiment_tags(task: Task, runs: Sequence[Run]) -> dict[str, str]:
         "selectedColumns": ["attributes.`Dataset`", *metrics, "tags.`track`"],
         "columnOrder": list(widths),
         "columnWidths": widths,
+        "runsHiddenMode": "SHOW_ALL",
         "chartsSearchFilter": f"^{re.escape(score)}(/|$)",
     }
     views = {LANDING: ("Scores, newest first", columns)}

@@ -178,3 +178,13 @@ def test_what_cannot_be_read_or_is_not_logged_yet_is_named(cli, log, store, home
     assert ranks(board) == [(1, "good"), (2, "bare")]
     assert any("Not tested for a tie" in note for note in board["notes"])
     assert all(text in result.err for text in (newer.run_id, "waiting", "sharedtask sync"))
+
+
+def test_boards_of_one_setting_have_different_titles(log, data, write):
+    log("a", 5, 5)
+    log("a", 5, 5, options={"ignore_case": True})
+    write("data/en/dev.norm", (data / "en/dev.norm").read_text().replace("ok\tok", "ok\tokay"))
+    log("a", 5, 5)
+    titles = [board.title.partition("open track, ")[2] for board in sharedtask.leaderboard("multilexnorm").boards]
+    assert sorted(title[:24] for title in titles) == ["ignore_case:false, data:"] * 2 + ["ignore_case:true"]
+    assert len(set(titles)) == 3
