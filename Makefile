@@ -34,7 +34,7 @@ lint: $(VENV)/.with-test $(VENV)/.with-lint
 	$(BIN)/lint-imports
 
 fuzz: $(VENV)/.with-fuzz
-	$(BIN)/python tests/fuzz_readers.py -max_total_time=$(or $(SECONDS),60)
+	$(BIN)/python tests/fuzz_readers.py -max_total_time=$(or $(SECONDS),60) -runs=$(or $(RUNS),-1)
 
 bench: $(VENV)/.with-test
 	$(BIN)/python benchmarks/commands.py --data "$(DATA)"

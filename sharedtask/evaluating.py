@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -56,6 +57,7 @@ class Validation:
     missing: list[str]
     """The dataset's subsets that have no predictions."""
     notes: list[str]
+    split_is_assumed: bool = False
 
 
 def validate(task: str | Path | Task, pred: Paths, **against: Any) -> Validation:
@@ -101,6 +103,7 @@ def score(
         where = reference.gold or f"the {protocol.split} set of {unlabelled}"
         raise InputError(f"{where} is unlabelled, so nothing can be scored.\n`sharedtask validate` needs no gold.")
     run = new_run(chosen, protocol.data, info, track, protocol.split, (item.evaluation for item in checked))
+    run.split_is_assumed = validation.split_is_assumed
     add_notes(run, [*validation.notes, *([f"Not scored, for lack of gold: {unlabelled}."] if unlabelled else [])])
     counts = {
         item.evaluation.subset: score_subset(
@@ -149,19 +152,25 @@ def check_handed_in(task: Task, handed: HandedIn, against: Against) -> tuple[Pro
     if (gold or against.inputs) and (against.dataset or against.data):
         raise UsageError("give either --gold and --input, or --dataset or --data.")
     if against.inputs or (gold and not gold.is_dir()):
-        if not against.split and gold and (named := gold.name.partition(".")[0]) in SPLITS[1:]:
-            split = named
+        named = against.split or (gold and _split_in_path(gold))
+        split, is_assumed = named or split, not (named or handed.told_split(task))
         data, wanted = loose_data(task, gold, against.inputs, against.subsets, split, against.encoding), []
     else:
         data = open_data(task, against.dataset, gold or against.data, encoding=against.encoding)
         wanted = data.select(against.subsets) if against.subsets else []
-        split = against.split or handed.split(task, data)
+        split, is_assumed = against.split or handed.split(task, data), False
     held_out = any(result.protocol == "holdout" for run in handed.runs.values() for result in run.results.values())
     protocol = Protocol(data, split, "holdout" if held_out else against.no_dev)
     notes: list[str] = []
     checked = check(task, handed, protocol, wanted, notes)
     missing = [subset for subset in data.subsets if subset not in {item.evaluation.subset for item in checked}]
-    return protocol, Validation(split, checked, missing, notes)
+    return protocol, Validation(split, checked, missing, notes, is_assumed)
+
+
+def _split_in_path(gold: Path) -> str | None:
+    """`test` or `dev` as a word in the file's name or, failing that, as its folder's name."""
+    words = [*re.split(r"[\W_\d]+", gold.name.lower())], [gold.absolute().parent.name.lower()]
+    return next((split for place in words for split in ("test", "dev") if split in place), None)
 
 
 def loose_data(

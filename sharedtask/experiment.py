@@ -34,6 +34,7 @@ from sharedtask.tracking.client import warming_up
 from sharedtask.tracking.syncing import log_or_defer, mark_pending
 
 DEFAULT_MOST_JOBS = 8
+NOTABLE_SHARE = 0.1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -131,6 +132,8 @@ class Experiment:
                 fitted = self.model.manifest.subsets.get(subset)
                 result.train_digest = fitted.train_digest if fitted else None
                 record.train_on = self.model.manifest.train_on
+                if (share := self.model.seen_share(evaluations[subset].examples.inputs)) > NOTABLE_SHARE:
+                    add_notes(record, [f"The model was trained on {share:.0%} of the sentences of {subset}."])
             else:
                 result.train_digest = self.protocol.train_digest(subset)
                 add_notes(record, (note for part in self.protocol.training_parts(subset) for note in part.notes))
@@ -198,14 +201,15 @@ class Experiment:
     def publish_model(self, path: Path, folder: RunFolder, steps: Sequence[Step]) -> None:
         fitted = {}
         for subset in self.subsets:
-            seen = [part.inputs.digest() for part in self.protocol.training_parts(subset) if part.gold is not None]
-            fitted[subset] = models.Fitted(self.protocol.train_digest(subset), seen)
+            seen = [part.inputs for part in self.protocol.training_parts(subset) if part.gold is not None]
+            sentences = sorted({checksum for inputs in seen for checksum in models.checksums(inputs)})
+            fitted[subset] = models.Fitted(self.protocol.train_digest(subset), [c.digest() for c in seen], sentences)
         parts = {step.name: folder.job(step.name) / MODEL for step in steps if step.saves}
         training = {"seed": self.settings.seed, "train_on": self.settings.train_on, "subsets": fitted}
         models.publish(path.absolute(), self.task, self.configured, parts, **training)
 
     def _has_seen(self, part: tuple[str, str]) -> bool:
-        if self.model and self.model.has_seen(self.data.read(*part).inputs.digest()):
+        if self.model and self.model.has_seen(self.data.read(*part).inputs):
             return True
         return self.system.trained_on_task_data and part[1] == "train"
 

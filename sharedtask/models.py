@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import shutil
-from collections.abc import Mapping, Sequence
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -24,12 +25,16 @@ from sharedtask.task import Task
 
 MODEL_FORMAT = 1
 MANIFEST = "model.json"
+SEEN_SHARE = 0.9
+"""Sentences recur by chance, so a split counts as seen only if this share of its sentences were."""
 
 
 class Fitted(msgspec.Struct):
     train_digest: str | None
     seen_gold: list[str]
     """The input digests of the splits whose gold the model has seen, and so cannot be scored on."""
+    seen_sentences: list[int]
+    """Checksums of those splits' inputs, by which they are known inside other files too."""
 
 
 class Manifest(msgspec.Struct, kw_only=True):
@@ -40,6 +45,7 @@ class Manifest(msgspec.Struct, kw_only=True):
     seed: int
     train_on: str
     subsets: dict[str, Fitted]
+    files: list[str] = []
 
 
 @dataclass(frozen=True)
@@ -71,8 +77,18 @@ class Model:
             raise unknown("subset", subset, self.manifest.subsets, f"The model {self.path} has only these.")
         return self.path / (JOINT if system.joint else subset)
 
-    def has_seen(self, inputs_digest: str) -> bool:
-        return any(inputs_digest in fitted.seen_gold for fitted in self.manifest.subsets.values())
+    def has_seen(self, inputs: Any) -> bool:
+        digest = inputs.digest()
+        is_whole = any(digest in fitted.seen_gold for fitted in self.manifest.subsets.values())
+        return is_whole or self.seen_share(inputs) >= SEEN_SHARE
+
+    def seen_share(self, inputs: Any) -> float:
+        seen = {checksum for fitted in self.manifest.subsets.values() for checksum in fitted.seen_sentences}
+        return sum(checksum in seen for checksum in checksums(inputs)) / max(len(inputs), 1)
+
+
+def checksums(inputs: Any) -> list[int]:
+    return [zlib.crc32(ascii(sentence).encode()) for sentence in inputs]
 
 
 def open_model(task: Task, path: str | Path) -> Model:
@@ -96,10 +112,8 @@ def check_destination(path: Path, system: type[System], inputs: Sequence[Path | 
     """Refuse, before any work, what `publish` could not do. It replaces an earlier model and nothing else."""
     check_can_save(system)
     refuse_overlap(path, inputs)
-    own = set()
-    if (path / MANIFEST).is_file():
-        own = {MANIFEST, JOINT, *read_json(path / MANIFEST, Manifest, MODEL_FORMAT).subsets}
-    if path.is_file() or (path.is_dir() and {entry.name for entry in path.iterdir()} - own):
+    own = [MANIFEST, *read_json(path / MANIFEST, Manifest, MODEL_FORMAT).files] if (path / MANIFEST).is_file() else []
+    if path.is_file() or any(name not in own for name in _files_in(path)):
         raise UsageError(f"{path} already holds other files.\nSave the model in a new or empty folder.")
 
 
@@ -110,8 +124,13 @@ def publish(path: Path, task: Task, configured: Configured, parts: Mapping[str, 
         task=task.declaration.lineage[-1], system=configured.info(), system_file=loose and str(loose), **training
     )
     with atomic(path) as draft:
-        write_json(draft / MANIFEST, manifest)
         for name, folder in parts.items():
             shutil.copytree(folder, draft / name)
+        manifest.files = list(_files_in(draft))
+        write_json(draft / MANIFEST, manifest)
         if path.exists():
             shutil.rmtree(path)
+
+
+def _files_in(folder: Path) -> Iterator[str]:
+    return (path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())

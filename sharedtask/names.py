@@ -11,9 +11,13 @@ def is_name(name: object, *, spaces: bool = False) -> bool:
     return isinstance(name, str) and bool(re.fullmatch(pattern, name)) and not re.search(r"[./]{2}", name)
 
 
+def is_mark(character: str) -> bool:
+    return unicodedata.category(character)[0] == "M"
+
+
 def check_name(kind: str, name: str, *, spaces: bool = False) -> str:
     # A system's name is no MLflow key, so it may hold the vowel signs of Hindi or Thai, which `\w` leaves out.
-    plain = "".join("a" if unicodedata.category(c)[0] == "M" else c for c in str(name)) if kind == "system" else name
+    plain = "".join("a" if is_mark(c) else c for c in str(name)) if kind == "system" else name
     if not is_name(plain, spaces=spaces):
         raise UsageError(
             f"{quote(str(name))} cannot name a {kind}.\n"

@@ -68,7 +68,7 @@ def bind(owner: type, given: Mapping[str, Any], noun: str) -> dict[str, Any]:
     values = {check_name(noun, name): parameter.default for name, parameter in declared.items()}
     for name, value in given.items():
         if name not in declared:
-            raise unknown(noun, name, declared)
+            raise unknown(noun, name, declared, f"The system is {owner.name}." if hasattr(owner, "name") else "")
         try:
             values[name] = declared[name].convert(value)
         except (msgspec.ValidationError, TypeError, ValueError):

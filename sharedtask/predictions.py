@@ -159,10 +159,10 @@ def assign(
         if strays := [subset for subset in readers if subset not in protocol.data.parts]:
             notes.append(f"Left out {quote(', '.join(strays))} of {file}: the data has no such subset.")
     for file in (file for file in handed.named if file not in joined):
-        hint = _subset_in_path(file.path, known)
+        hint = subset_in_path(file.path, known)
         yield file, subsets[0] if len(subsets) == 1 else hint if hint in subsets else None
     for file in handed.found:
-        hint, name = _subset_in_path(file.path, known), file.path.name
+        hint, name = subset_in_path(file.path, known), file.path.name
         # en/dev.norm.pred, en.dev.norm.pred or en.norm.pred
         plain = name if hint is None else re.sub(rf"^{re.escape(hint)}[._-]", "", name)
         if name in names or plain in names or (plain != name and f"{protocol.split}.{plain}" in names):
@@ -174,7 +174,7 @@ def assign(
                 notes.append(f"Left out {file}: its folder is not named after an installed subset.")
 
 
-def _subset_in_path(path: Path, subsets: Sequence[str]) -> str | None:
+def subset_in_path(path: Path, subsets: Sequence[str]) -> str | None:
     prefixes = [subset for subset in subsets if re.match(rf"{re.escape(subset)}[._-]", path.name)]
     folder = path.absolute().parent.name
     return max(prefixes, key=len) if prefixes else folder if folder in subsets else None

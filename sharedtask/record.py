@@ -75,6 +75,8 @@ class Run(Struct, kw_only=True):
     sample: bool = False
     dataset_subsets: list[str]
     split: str
+    split_is_assumed: bool = False
+    """Nothing said which split a loose gold file is, so it is called dev and kept as secret as a test set."""
     train_on: str | None = None
     """`None` for predictions that were made elsewhere."""
     seed: int | None = None
@@ -100,6 +102,10 @@ class Run(Struct, kw_only=True):
     def subsets(self) -> dict[str, Scores]:
         """The scores of each subset that has gold."""
         return {subset: result.scores for subset, result in self.results.items() if result.scores}
+
+    @property
+    def gold_is_secret(self) -> bool:
+        return self.split == "test" or self.split_is_assumed
 
     @property
     def complete(self) -> bool:

@@ -17,6 +17,7 @@ from sharedtask.experiment import Experiment, Settings
 from sharedtask.folders import Plan, open_folder
 from sharedtask.names import slug
 from sharedtask.record import Run
+from sharedtask.redaction import public_params
 from sharedtask.task import Task
 
 MOST_RUNS = 1000
@@ -109,8 +110,7 @@ def sweep(
 
 
 def _label(experiment: Experiment, grid: Mapping[str, Sequence[Any]]) -> str:
-    params = experiment.info.params
-    values = (f"{key}={params.get(key, params.get(key.rpartition(':')[2]))}" for key in grid)
+    values = (f"{key}={value}" for key, value in public_params(experiment.settings.params).items() if key in grid)
     return " ".join([experiment.info.name, *values])
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import nullcontext
@@ -97,7 +98,8 @@ class TextFile:
 
     def _cleaned(self, block: str, lines_before: int) -> str:
         if "\r" in block:
-            block = block.replace("\r\n", "\n").replace("\r\n", "\n")  # twice: Windows text mode can double the CR
+            # Windows text mode can double the CR, and pasting files side by side leaves one before each separator.
+            block = re.sub(r"\r(?<!\r\r)\r*+(?=[\n\t |<])", "", block.replace("\r\n", "\n"))
             if not lines_before and "\r" in block and block.count("\n") == 1:
                 raise self.error(1, "its lines end in CR alone.", "Save it with LF or CRLF line ends.")
         if "\0" in block:

@@ -73,5 +73,5 @@ if __name__ == "__main__":
     corpus.mkdir()
     for number, (_, seed) in enumerate(READERS):
         (corpus / str(number)).write_bytes(bytes([number]) + seed.encode())
-    atheris.Setup([*sys.argv, "-max_len=256", "-seed=1", "-timeout=20", str(corpus)], try_one)
+    atheris.Setup([sys.argv[0], "-max_len=256", "-seed=1", "-timeout=20", *sys.argv[1:], str(corpus)], try_one)
     atheris.Fuzz()

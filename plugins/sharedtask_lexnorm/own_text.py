@@ -20,7 +20,12 @@ if TYPE_CHECKING:
 def read_own_text(file: TextFile, options: Options, streaming: bool) -> Iterator[Batch]:
     first, file = file.peek()
     lines = [line for line in first.split("\n", 200)[:200] if line.strip()]
-    looks_like_norm = ".norm" in file.path.suffixes or sum(line.count("\t") == 1 for line in lines) * 2 > len(lines)
+    is_named, tabbed = ".norm" in file.path.suffixes, [line for line in lines if line.count("\t") == 1]
+    looks_like_norm = is_named or len(tabbed) * 2 > len(lines)
+    has_sentences = sum(len(line.split()) > 2 for line in tabbed) * 2 > len(lines)
+    if options.input is None and has_sentences and not is_named:
+        remedy = "Keep only the column of text. Or say what it is, with --option input=plain or input=norm."
+        raise file.error(None, "most lines have a tab and several words, as in id<TAB>text.", remedy)
     if options.input == "norm" or (options.input is None and looks_like_norm):
         raw = read_norm(file).raw
         yield Batch(raw, partial(_write, raw, np.ones(len(raw), bool), options.output or "norm", options.confidence))

@@ -78,7 +78,7 @@ class Normalization(Task):
 
     def read_files(self, gold: TextFile | None, inputs: Sequence[TextFile]) -> Split:
         if len(inputs) + bool(gold) > 1:
-            raise UsageError("a .norm file holds its own inputs.\nGive one file, as either --gold or --input.")
+            raise UsageError("a .norm file holds its own inputs.\nGive one file; join several with cat.")
         return super().read_files(gold, inputs)
 
     def read_text(self, files: Sequence[TextFile], *, streaming: bool) -> Iterator[Batch]:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 TIED = "†"
 _DECIMALS_THAT_RANK = 9
+_LAST_RESORTS = ("data:", "train:", "subsets:", "source:", "dataset:")
 
 
 @dataclass(eq=False, kw_only=True)
@@ -206,7 +207,7 @@ def tell_apart(boards: list[Board]) -> None:
             shared = set.intersection(*map(set, parts.values()))
             for board, own in parts.items():
                 differing = (part for part in own if part not in shared)
-                board.distinctions += [part for part in differing if part.startswith(("data:", "train:")) == by_digest]
+                board.distinctions += [part for part in differing if part.startswith(_LAST_RESORTS) == by_digest]
 
 
 def interval_text(interval: Interval | None) -> str | None:

@@ -67,7 +67,7 @@ def compare(
     adjust([contrast.overall for contrast in result.contrasts])
     adjust([test for contrast in result.contrasts for test in contrast.subsets.values()])
     result.notes += _cautions(chosen, [entry.run for entry in entries], names, chosen_by_user=bool(subsets))
-    shown = first.run.split != "test" if examples is None else examples
+    shown = not any(entry.run.gold_is_secret for entry in entries) if examples is None else examples
     try:
         scored = finder.task_of(chosen, first.run)
         before, *afters = ({s: mistakes_of(scored, finder.output(chosen, e, s)) for s in names} for e in entries)

@@ -17,6 +17,7 @@ from sharedtask.data.store import split_names
 from sharedtask.errors import InputError, SharedTaskError, UsageError, quote, unknown
 from sharedtask.folders import COUNTS, RECORD, RunFolder, pending_marker, read_counts
 from sharedtask.record import Run
+from sharedtask.registry import registry
 from sharedtask.scoring import Counts
 from sharedtask.task import Task
 from sharedtask.tracking.reading import PREDICTIONS, Logged, logged_runs
@@ -77,7 +78,7 @@ class Catalog:
         if self.split not in (None, "train", "dev", "test"):
             raise unknown("split", str(self.split), ("dev", "test"))
         datasets = {entry.run.dataset for entry in self.everything}
-        if self.dataset and self.dataset not in datasets | {self.task.rules.dataset} and datasets:
+        if self.dataset and self.dataset not in {*datasets, *registry().datasets(self.task)} and datasets:
             raise unknown("dataset", self.dataset, datasets, "These have logged runs.")
         wanted = (e for e in self.everything if self.split in (None, e.run.split))
         return [entry for entry in wanted if self.dataset in (None, entry.run.dataset)]

@@ -104,7 +104,9 @@ def add_rows(task: Task, results: Sequence[Results], board: Board) -> None:
 
 
 def _signature(table: Results) -> str:
-    return f"published|dataset:{table.dataset}|split:{table.split}|source:{table.source}"
+    return (
+        f"published|dataset:{table.dataset}|split:{table.split}|subsets:{','.join(table.subsets)}|source:{table.source}"
+    )
 
 
 def _obstacle(task: Task, table: Results, board: Board, run: Run) -> str | None:

@@ -64,11 +64,14 @@ def leaderboard(
     usable = [entry for entry in usable if score in entry.run.score_info]
     boards = [(board, scope) for scope in scopes for board in _gather(chosen, usable, score, scope)]
     if published:
-        if not boards:
-            alone = ((scope, publications.boards_of(chosen, results, score, scope.subsets)) for scope in scopes)
-            boards = [(board, scope) for scope, found in alone for board in found if track in (None, board.track)]
         for board, _ in boards:
             publications.add_rows(chosen, results, board)
+        served = {scope for board, scope in boards if any(row.published for row in board.rows)}
+        for scope in [scope for scope in scopes if scope not in served] if split or not boards else ():
+            for board in publications.boards_of(chosen, results, score, scope.subsets):
+                if track in (None, board.track):
+                    publications.add_rows(chosen, results, board)
+                    boards.append((board, scope))
         if not any(row.published for board, _ in boards for row in board.rows):
             notes.append(publications.why_absent(chosen))
     for board, scope in boards:
@@ -191,7 +194,7 @@ def _new_board(task: Task, run: Run, score: str, scope: Scope, first: Row) -> Bo
     if run.sample:
         board.notes.append("This is the small bundled sample: its scores say nothing about the real data.")
     if not board.whole:
-        board.notes.append("No run here has every subset, so none has a rank. Choose subsets to rank with --rank-by.")
+        board.notes.append(f"No run here has every subset, so none has a rank. Try --rank-by {','.join(subsets)}.")
     return board
 
 

@@ -102,7 +102,8 @@ def report(
         sections.setdefault(key, Section([])).boards.append(board)
     notes = list(ranked.notes)
     for section in sections.values():
-        shown = section.boards[0].split != "test" if examples is None else examples
+        is_secret = any(row.entry.run.gold_is_secret for board in section.boards for row in board.rows if row.entry)
+        shown = not is_secret if examples is None else examples
         for board in section.boards:
             rows = [(row, row.entry) for row in board.rows if row.entry][: max(detailed, 0)]
             _add_matrix(chosen, section, board, [(row, entry) for row, entry in rows if row.rank])

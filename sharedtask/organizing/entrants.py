@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
 from sharedtask.data.archives import is_archive, is_litter, without_archive_suffix
 from sharedtask.errors import SharedTaskError
-from sharedtask.folders import JOBS
-from sharedtask.predictions import HandedIn, assign, check
+from sharedtask.folders import JOBS, RECORD
+from sharedtask.predictions import HandedIn, assign, check, subset_in_path
 from sharedtask.protocol import Protocol
 from sharedtask.rules import SPLITS
 from sharedtask.submitting.description import DESCRIPTION, is_description
@@ -20,7 +20,7 @@ from sharedtask.text import TextFile
 
 MOST_UNNAMED_FILES = 50
 _PAPERWORK = re.compile(
-    r"(readme|licen[cs]e|notes|description)(\..*)?|.*\.(md|pdf|docx?|tex|html|py|sh|log|xlsx?)", re.I
+    r"(readme|licen[cs]e|notes|description)(\.(txt|rst))?|.*\.(md|pdf|docx?|tex|html|py|sh|log|xlsx?)", re.I
 )
 Place = tuple[str, ...]
 
@@ -33,17 +33,19 @@ class Entrant:
     """What tells it from the team's other submissions, if there are any."""
     split: str
     files: list[TextFile]
-    is_named: bool
-    """The files' names do not mark them as predictions, so they are taken as if given one by one."""
+    unmarked: list[TextFile]
+    """Those of `files` whose names do not mark them as predictions. They are taken as if given one by one."""
     descriptions: list[TextFile]
     track: str | None
     """The track that a folder above the files is named after."""
     fits: bool = False
     """Some file is known to be for one of the subsets."""
+    strays: Sequence[TextFile] = ()
+    """Files that could have been predictions, and fit no subset."""
 
     def handed_in(self) -> HandedIn:
-        named, found = (self.files, []) if self.is_named else ([], self.files)
-        return HandedIn.of(named, [*found, *self.descriptions])
+        found = [file for file in self.files if file not in self.unmarked]
+        return HandedIn.of(self.unmarked, [*found, *self.descriptions])
 
 
 @dataclass(frozen=True)
@@ -78,12 +80,10 @@ def entrants(files: Sequence[TextFile], protocol: Protocol) -> list[Entrant]:
     """Files are one submission unless they repeat a subset, or differ in their description or their track."""
     descriptions = [file for file in files if is_description(file.path)]
     files = [file for file in files if file not in descriptions and JOBS not in file.path.parts]
-    subsets, is_named = marked(files, protocol), False
-    loose = [file for file in files if not _PAPERWORK.fullmatch(file.path.name)]
-    if not subsets and 0 < len(loose) <= MOST_UNNAMED_FILES:
-        subsets, is_named = {file: _fitting(file, protocol) for file in loose}, True
-    if not subsets:
-        return [Entrant("", protocol.split, list(files), False, descriptions, None)]
+    subsets = marked(files, protocol)
+    unmarked, strays = _by_content([file for file in files if file not in subsets], subsets, protocol)
+    if not (subsets := subsets | unmarked):
+        return [Entrant("", protocol.split, list(files), [], descriptions, None)]
     claims = [_claim(file, own, descriptions, protocol) for file, own in subsets.items()]
     groups = _grouped(claims, lambda claim: (claim.description, claim.track))
     for key in (lambda claim: claim.root, lambda claim: claim.file):
@@ -99,10 +99,11 @@ def entrants(files: Sequence[TextFile], protocol: Protocol) -> list[Entrant]:
             label="/".join(place[shared:]),
             split=protocol.split,
             files=[claim.file for claim in group],
-            is_named=is_named,
+            unmarked=[claim.file for claim in group if claim.file in unmarked],
             descriptions=[group[0].description] if group[0].description else general,
             track=group[0].track,
             fits=any(any(claim.subsets) for claim in group),
+            strays=strays,
         )
         for place, group in zip(places, groups, strict=True)
     ]
@@ -119,6 +120,28 @@ def marked(files: Iterable[TextFile], protocol: Protocol) -> dict[TextFile, list
             subsets = [None]
         found |= {file: subsets} if subsets else {}
     return found
+
+
+def _by_content(
+    files: Sequence[TextFile], known: Mapping[TextFile, list[str | None]], protocol: Protocol
+) -> tuple[dict[TextFile, list[str | None]], list[TextFile]]:
+    """Of files with names of the team's own: the predictions for subsets that `known` lacks, and the strays."""
+    data, lacking = protocol.data, set(protocol.data.parts).difference(*known.values())
+    runs = {file.path.parent for file in files if file.path.name == RECORD}
+    loose = [file for file in files if not _PAPERWORK.fullmatch(file.path.name) and file.path.parent not in runs]
+    if known:
+        loose = [file for file in loose if HandedIn([file]).told_split(data.task) in (None, protocol.split)]
+    if not lacking or len(loose) > MOST_UNNAMED_FILES:
+        return {}, []
+    fits = {file: _fitting(file, protocol) for file in loose}
+    if not known and not any(map(any, fits.values())):
+        return fits, []
+    # One that is named after a subset was meant for it, so its fault is the team's to hear.
+    meant = {
+        file: {*own, *([] if any(own) else [subset_in_path(file.path, data.subsets)])} for file, own in fits.items()
+    }
+    kept = {file: own for file, own in fits.items() if meant[file] & lacking}
+    return kept, [file for file in loose if meant[file] == {None}]
 
 
 def _fitting(file: TextFile, protocol: Protocol) -> list[str | None]:

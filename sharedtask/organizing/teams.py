@@ -14,6 +14,7 @@ from sharedtask.data.archives import Allowance, gather, is_archive, is_litter, u
 from sharedtask.data.store import Data, open_data
 from sharedtask.errors import InputError, SharedTaskError, unknown
 from sharedtask.evaluating import score
+from sharedtask.names import is_mark
 from sharedtask.observer import Observer
 from sharedtask.organizing.entrants import Entrant, entrants, marked, teams_in
 from sharedtask.protocol import Protocol
@@ -135,7 +136,7 @@ def _judge(task: Task, name: str, entrant: Entrant, track: str | None, settings:
     if not handed.joined(task):  # which tells its split by its content
         settings = settings | {"split": entrant.split}
     run = score(task, handed, system=name, track=handed.track or entrant.track or handed.run_track or track, **settings)
-    notes = list(run.notes)
+    notes = [*run.notes, *(f"Left out {file}: it fits no subset." for file in entrant.strays)]
     if not (handed.descriptions or handed.runs or task.rules.tracks[run.track].outside_resources):
         notes.append(f"It has no system.toml, so it is taken to use no outside resources ({run.track} track).")
     return Verdict(name, run, notes=notes)
@@ -152,7 +153,7 @@ def _refusing(name: str, verdicts: list[Verdict]) -> Iterator[None]:
 
 def _free_name(wanted: str, verdicts: Sequence[Verdict]) -> str:
     """What a run can be logged under, however the team spelled its folder."""
-    name = re.sub(r"[^\w. /-]+|[./]{2,}", " ", wanted)
+    name = re.sub(r"[^\w. /-]|[./]{2,}", lambda match: match[0] if is_mark(match[0][0]) else " ", wanted)
     name = " ".join(name.split())[:74].strip("_. /-") or "team"
     taken = {verdict.name for verdict in verdicts}
     return next(each for each in [name, *(f"{name} {n}" for n in range(2, len(taken) + 2))] if each not in taken)

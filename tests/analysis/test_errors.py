@@ -104,7 +104,7 @@ def test_alignment_changes_and_gold_without_text(cli, aligned, write, tmp_path):
     sharedtask.score("wordalign", aligned, gold=gold, out="a")
     sharedtask.score("wordalign", write("b.wa", "1 2 1\n1 4 3\n2 2 1\n"), gold=gold, out="b")
     assert views(cli("errors --task wordalign ./a --format json"))["grids"][0] == ["#1", "", "◦", "", "×"]
-    result = cli("compare --task wordalign ./a ./b --format json").json
+    result = cli("compare --task wordalign ./a ./b --examples --format json").json
     assert [(change["input"], change["mistake"]) for change in result["fixed"]["examples"]] == [
         ("#1 – #4", "link"),
         ("#4 – #3", "no link"),

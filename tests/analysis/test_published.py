@@ -72,3 +72,13 @@ def test_the_real_english_french_test_set_is_recognized(cli, store, shared):
     [board] = cli("leaderboard --task wordalign --published --format json").json["boards"]
     assert [(row["rank"], row["published"]) for row in board["rows"]] == [(1, True), (2, False)]
     assert board["rows"][0]["overall"]["aer"] == pytest.approx(5.71)
+
+
+@pytest.mark.parametrize("options", ["", "--split test", "--split test --dataset wpt03"])
+def test_published_alignment_results_stand_alone_where_no_run_matches(cli, store, options):
+    if options:
+        cli("run --task wordalign --system diagonal --split test --jobs 1")
+    boards = cli(f"leaderboard --task wordalign --published --format json {options}").json["boards"]
+    found = {b["subset"]: b["rows"][0]["overall"]["aer"] for b in boards if b["dataset"] == "wpt03"}
+    assert found == {"en-fr": 5.71, "ro-en": 28.86}
+    assert "28.86" in cli(f"leaderboard --task wordalign --published --rank-by average {options}").out

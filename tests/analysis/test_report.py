@@ -52,7 +52,7 @@ def test_the_report_sorts_and_browses(cli, log, visit, tmp_path):
 
 
 def test_tokens_stay_text(cli, store, write, visit, tmp_path):
-    gold = write("gold.norm", "".join(f"{token}\tनमस्ते\n" for token in HOSTILE))
+    gold = write("dev.norm", "".join(f"{token}\tनमस्ते\n" for token in HOSTILE))
     pred = write("pred", "".join(f"{token}\t{token}\n" for token in HOSTILE))
     sharedtask.score("multilexnorm", pred, gold=gold, system="a")
     write("data/en-hi/dev.en", " ".join(HOSTILE))
@@ -98,3 +98,18 @@ def test_no_other_file_is_overwritten(cli, log, data):
     for path in (data / "en/dev.norm", data):
         assert "not an earlier report" in cli("report --task multilexnorm --out", path, status=2).err
     assert (data / "en/dev.norm").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("gold", "split", "shown"),
+    [
+        ("en_test.txt", "test", False),
+        ("test/gold.norm", "test", False),
+        ("gold.norm", "dev", False),
+        ("en.dev", "dev", True),
+    ],
+)
+def test_a_loose_gold_file_is_secret_unless_it_is_called_dev(store, write, tmp_path, gold, split, shown):
+    run = sharedtask.score("multilexnorm", write("p", "u\tu\n"), gold=write(gold, "u\tsecretgold\n"), system="a")
+    page = sharedtask.report("multilexnorm", tmp_path / "r.html").path.read_text()
+    assert (run.split, "secretgold" in page) == (split, shown)

@@ -97,3 +97,24 @@ def test_a_model_cannot_bring_its_own_code_and_a_newer_format_is_refused(cli, mo
     assert "Add --system" in cli(RUN, "--model", model, status=2).err
     write("model/model.json", json.dumps(manifest | {"format": 2}))
     assert "newer sharedtask" in cli(RUN, "--model", model, status=1).err
+
+
+def test_a_model_is_not_scored_on_sentences_that_were_inside_its_training_file(cli, root, write):
+    sample = root / "tasks/multilexnorm/sample/en"
+    write("both.norm", b"\n".join((sample / name).read_bytes() for name in ("train.norm", "dev.norm")))
+    cli("train --task multilexnorm --system mfr --input both.norm --subset en --out model")
+    assert "already been trained on its dev set" in cli("run --task multilexnorm --model model --no-log", status=1).err
+
+
+def test_training_again_replaces_a_model_and_no_file_of_the_users(cli, write):
+    train = "train --task multilexnorm --system mfr --dataset sample --subset en --out model"
+    cli(train)
+    cli(train)
+    notes = write("model/en/notes.txt", "keep")
+    assert "other files" in cli(train, status=2).err
+    assert notes.read_text() == "keep"
+
+
+def test_a_table_of_ids_and_text_is_not_taken_for_a_norm_file(cli, write):
+    write("tweets.tsv", "123\tu r ok\n124\tsee u\n")
+    assert "id<TAB>text" in cli("predict --task multilexnorm --system lai --input tweets.tsv", status=1).err

@@ -258,9 +258,14 @@ def test_a_sweep_is_one_logged_run_each_with_mean_and_spread(cli, write, store):
     result = cli(sweep, "--format", "json").json
     errs = [run["overall"]["err"] for run in result["runs"]]
     still, noisy = result["summary"]
-    assert (still["label"], still["mean"]["err"], still["std"]["err"]) == ("coin share=0.0", 0, 0)
+    assert (still["label"], still["mean"]["err"], still["std"]["err"]) == ("coin share=0", 0, 0)
     assert noisy["mean"]["err"] == pytest.approx((errs[2] + errs[3]) / 2)
     assert noisy["std"]["err"] == pytest.approx(abs(errs[2] - errs[3]) / 2**0.5)
     assert noisy["std"]["err"] > 0
     assert "Std. dev." in cli(sweep, "--resume").out
     assert len(store.search_runs([store.get_experiment_by_name("multilexnorm").experiment_id])) == 4
+
+
+def test_a_sweep_names_its_values_beside_one_set_for_a_subset():
+    swept = sharedtask.sweep("wordalign", ["dice"], grid={"diagonal": [0, 2]}, params={"ro-en:diagonal": 4}, log=False)
+    assert [row.label for row in swept.summary] == ["dice diagonal=0", "dice diagonal=2"]

@@ -118,3 +118,17 @@ def test_the_organizers_own_mistakes_are_told_once(cli, course, write):
     assert "unknown track" in cli("score-all --task course --track closed in", status=2).err
     assert "is not a folder" in cli("score-all --task course nowhere", status=1).err
     assert "is one submission" in cli("score-all --task course in/a", status=1).err
+
+
+def test_no_file_of_a_team_is_passed_over_in_silence(cli, write, made):
+    run = made("multilexnorm", "mfr")
+    for language, own_name in {"de": "de/output.txt", "en": "en/test.norm.pred", "es": "third.txt"}.items():
+        content = (run / language / "test.norm.pred").read_bytes()
+        for name in (f"हिन्दी टीम/{own_name}", f"stray/{language}.pred", f"notes.{language}.norm.pred"):
+            write(f"in/{name}", content)
+    write("in/stray/requirements.txt", "numpy\n")
+    result = cli("score-all --task multilexnorm --dataset sample --no-log --format json in")
+    assert summary(result) == dict.fromkeys(["हिन्दी टीम", "stray", "notes"], ("open", ["de", "en", "es"]))
+    assert "requirements.txt: it fits no subset" in result.err
+    write("in/stray/es.pred", "broken\tfile\n")
+    assert "es.pred" in cli("score-all --task multilexnorm --dataset sample --no-log in", status=1).err

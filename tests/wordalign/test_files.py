@@ -135,3 +135,9 @@ def test_what_is_written_reads_back(tmp_path, examples):
     write_pharaoh(stream := io.BytesIO(), links, batch=3)
     lines = [" ".join(f"{link.source}-{link.target}" for link in sentence) for sentence in sentences]
     assert stream.getvalue().decode().splitlines() == lines
+
+
+@pytest.mark.parametrize("line", [b"a b\r ||| x\r\n", b"a b \r ||| x \r\r\r\t\n", b"a b \r||| x\r \n"])
+def test_the_carriage_returns_of_pasted_files_are_no_tokens(write, line):
+    text = sharedtask.get_task("wordalign").read_files(None, [sharedtask.TextFile(write("pasted", line))]).inputs
+    assert list(map(tuple, text)) == [(["a", "b"], ["x"])]
