@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from sharedtask.columns import Floats
 from sharedtask.task import Split
 
 
@@ -39,3 +40,8 @@ class Metric:
 def percent(part: Any, whole: Any) -> Any:
     """100 × part / whole, and NaN where the whole is 0."""
     return 100 * part / np.where(whole == 0, np.nan, whole)
+
+
+def totals_of(counts: Mapping[str, Any]) -> dict[str, Floats]:
+    """Per-sentence counts, summed into what `Metric.scores` takes."""
+    return {name: values.sum(dtype=np.float64, keepdims=True) for name, values in counts.items()}

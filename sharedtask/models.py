@@ -6,6 +6,7 @@ import shutil
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -83,8 +84,11 @@ class Model:
         return is_whole or self.seen_share(inputs) >= SEEN_SHARE
 
     def seen_share(self, inputs: Any) -> float:
-        seen = {checksum for fitted in self.manifest.subsets.values() for checksum in fitted.seen_sentences}
-        return sum(checksum in seen for checksum in checksums(inputs)) / max(len(inputs), 1)
+        return sum(checksum in self._seen for checksum in checksums(inputs)) / max(len(inputs), 1)
+
+    @cached_property
+    def _seen(self) -> set[int]:
+        return {checksum for fitted in self.manifest.subsets.values() for checksum in fitted.seen_sentences}
 
 
 def checksums(inputs: Any) -> list[int]:

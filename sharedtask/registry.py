@@ -111,9 +111,6 @@ class Registry:
         known = self._by_name("datasets", (task.name,)) | own
         return {n: msgspec.structs.replace(d, digests=d.digests | task.rules.pins(n)) for n, d in known.items()}
 
-    def plugin_of(self, offer: object) -> Plugin | None:
-        return next((p for noun in NOUNS for p, offered in self._offered(noun) if offered is offer), None)
-
     def _add(self, plugin: Plugin, load: Any) -> None:
         self.plugins.append(plugin)
         # A manager each, so that a failure in one plugin's hook cannot stop the call for the others.

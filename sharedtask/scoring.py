@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from sharedtask.data.store import Data
 from sharedtask.errors import SharedTaskError, unknown
-from sharedtask.metric import Metric
+from sharedtask.metric import Metric, totals_of
 from sharedtask.names import check_name
 from sharedtask.protocol import Evaluation
 from sharedtask.record import Run, ScoreInfo, Scores, SystemInfo
@@ -64,9 +64,8 @@ def count(metric: Metric, examples: Split, predictions: Any, options: Any) -> di
 
 
 def scores_of(metric: Metric, counts: Mapping[str, NDArray[Any]]) -> Scores:
-    totals = {name: values.sum(dtype=np.float64, keepdims=True) for name, values in counts.items()}
     with np.errstate(divide="ignore", invalid="ignore"):
-        scores = metric.scores(totals)
+        scores = metric.scores(totals_of(counts))
     return {check_name("score", name): _defined(value) for name, value in scores.items()}
 
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
-from itertools import groupby
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from sharedtask.analysis.resampling import ALPHA, Interval
@@ -202,8 +201,10 @@ class Leaderboard:
 def tell_apart(boards: list[Board]) -> None:
     """Name the protocols and options that differ in a setting and then, where titles are still equal, the digests."""
     for name, by_digest in ((attrgetter("setting"), False), (attrgetter("title"), True)):
-        for _, group in groupby(sorted(zip(map(name, boards), boards, strict=True), key=itemgetter(0)), itemgetter(0)):
-            parts = {board: board.full_signature.split("|") for _, board in group}
+        alike: dict[str, dict[Board, list[str]]] = {}
+        for board in boards:
+            alike.setdefault(name(board), {})[board] = board.full_signature.split("|")
+        for parts in alike.values():
             shared = set.intersection(*map(set, parts.values()))
             for board, own in parts.items():
                 differing = (part for part in own if part not in shared)

@@ -94,6 +94,9 @@ class Catalog:
             raise InputError(f"the run {entry.short_id} of {run.system.name} has no scores: {cause}.")
         return entry
 
+    def with_id(self, start: str) -> list[Entry]:
+        return [e for e in self.everything if len(start) >= _SHORTEST_ID and str(e.run.run_id).startswith(start)]
+
     def _find(self, reference: Reference) -> Entry:
         if isinstance(reference, Run):
             if not reference.run_dir:
@@ -113,7 +116,7 @@ class Catalog:
             if latest is not own[-1]:
                 log.warning("the latest run of %s failed or has no scores, so this is %s.", name, latest.short_id)
             return latest
-        by_id = [e for e in self.everything if len(name) >= _SHORTEST_ID and str(e.run.run_id).startswith(name)]
+        by_id = self.with_id(name)
         if len(by_id) > 1:
             raise UsageError(f"the ids of {len(by_id)} runs start with {quote(name)}.\nGive more of the id.")
         if by_id:

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from sharedtask.analysis.resampling import Counted, totals_of
+from sharedtask.analysis.resampling import Counted
 from sharedtask.analysis.significance import Measure
+from sharedtask.metric import totals_of
 from sharedtask.tables import Table
 from sharedtask.views import Mistake, Output, View, in_context, shortened
 

@@ -35,10 +35,6 @@ def generator(seed: int, subset: str) -> np.random.Generator:
     return np.random.default_rng([seed, zlib.crc32(subset.encode())])
 
 
-def totals_of(counts: Counted) -> dict[str, Floats]:
-    return {name: values.sum(dtype=np.float64, keepdims=True) for name, values in counts.items()}
-
-
 def bootstrap(tables: Sequence[Counted], resamples: int, random: np.random.Generator) -> list[Counted]:
     """Each table's totals over sentences drawn with replacement. All tables get the same draws."""
     units = _units(np.column_stack([values for table in tables for values in table.values()]), random)

@@ -14,7 +14,7 @@ from sharedtask.analysis import resampling
 from sharedtask.analysis.resampling import Counted, Interval
 from sharedtask.columns import Floats
 from sharedtask.errors import SharedTaskError
-from sharedtask.metric import Metric
+from sharedtask.metric import Metric, totals_of
 from sharedtask.record import Run
 from sharedtask.registry import registry
 from sharedtask.scoring import Counts, subset_weights
@@ -71,7 +71,7 @@ class Measure:
         """A subset's counts, provided that the installed metric still makes the run's score of them."""
         own, logged = counts.get(subset, {}).get(self.metric.name, {}), run.subsets[subset][self.score]
         try:
-            score = self(resampling.totals_of(own)).item()
+            score = self(totals_of(own)).item()
         except KeyError:
             score = math.inf
         if not np.isclose(score, math.nan if logged is None else logged, rtol=1e-6, equal_nan=True):
@@ -115,7 +115,7 @@ def paired_test(
     rows: dict[str, list[Floats]] = {}
     for subset, (a, b) in pairs.items():
         random = resampling.generator(seed, subset)
-        rows[subset] = [measure(resampling.totals_of(counts)) for counts in (a, b)]
+        rows[subset] = [measure(totals_of(counts)) for counts in (a, b)]
         resampled: list[Any] = [resampling.exchange(a, b, resamples, random)]
         resampled += [resampling.bootstrap([a, b], resamples, random)] if intervals else []
         rows[subset] += [measure(second) - measure(first) for first, second in resampled]

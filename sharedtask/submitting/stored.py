@@ -14,13 +14,11 @@ from sharedtask.names import check_name
 from sharedtask.record import RUN_FORMAT, Run
 from sharedtask.task import Task
 
-SHORTEST_ID = 6
-
 
 def latest(catalog: Catalog, name: str) -> Entry:
     """A run by its id, or a system's latest that did not fail. Unlike one to analyse, it need not have scores."""
     named = [entry for entry in catalog.entries if entry.run.system.name == name and not entry.run.failed]
-    by_id = [e for e in catalog.everything if len(name) >= SHORTEST_ID and str(e.run.run_id).startswith(name)]
+    by_id = catalog.with_id(name)
     if named or len(by_id) == 1:
         return (named or by_id)[-1]
     systems = {entry.run.system.name for entry in catalog.entries if not entry.run.failed}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import tempfile
 import zipfile
 from collections.abc import Sequence
@@ -13,6 +12,7 @@ from typing import Any
 import msgspec
 
 from sharedtask.analysis.entries import Catalog
+from sharedtask.analysis.labels import as_text
 from sharedtask.configuration import choose_track
 from sharedtask.data.archives import pack
 from sharedtask.data.store import datasets
@@ -141,7 +141,7 @@ def _params(handed: HandedIn) -> dict[str, str]:
         for name, value in run.system.params.items():
             is_shared = ":" in name or all(other.system.params.get(name) == value for other in runs)
             keys = [name] if is_shared else [f"{subset}:{name}" for subset in run.results]
-            params |= dict.fromkeys(keys, value if isinstance(value, str) else json.dumps(value))
+            params |= dict.fromkeys(keys, as_text(value))
     return params
 
 

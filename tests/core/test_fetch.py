@@ -1,10 +1,8 @@
 import hashlib
 import http.server
-import io
 import shutil
 import tarfile
 import threading
-import zipfile
 from functools import partial
 
 import pytest
@@ -97,18 +95,10 @@ def test_the_built_in_addresses_and_checksums_fit_the_real_files(cli, shared, se
     assert (result["dataset"], round(result["overall"]["err"], 2), result["complete"]) == ("multilexnorm", 29.83, False)
 
 
-def zipped(members):
-    out = io.BytesIO()
-    with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return out.getvalue()
-
-
 IMPORT = "data import --task multilexnorm --dataset own --format json"
 
 
-def test_nested_zips_with_macos_litter(cli, write):
+def test_nested_zips_with_macos_litter(cli, write, zipped):
     inner = zipped({"data/en/dev.norm": TRAIN, "__MACOSX/data/en/._dev.norm": b"\0\5", "data/.DS_Store": b"\0"})
     assert len(cli(IMPORT, write("outer.zip", zipped({"inner.zip": inner}))).json["parts"]) == 1
 
@@ -122,7 +112,7 @@ def test_a_bad_file_changes_nothing_and_masked_text_keeps_its_gold(cli, write, h
     assert (home / "data/multilexnorm/own/en/test.norm").read_bytes() == TEST
 
 
-def test_archives_cannot_escape_or_nest_without_bound(cli, write, tmp_path):
+def test_archives_cannot_escape_or_nest_without_bound(cli, write, tmp_path, zipped):
     assert "points outside" in cli(IMPORT, write("up.zip", zipped({"../../x.norm": TRAIN})), status=1).err
     nested = TRAIN
     for _ in range(7):

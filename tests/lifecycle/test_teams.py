@@ -1,7 +1,5 @@
-import io
 import json
 import shutil
-import zipfile
 
 import pytest
 
@@ -9,14 +7,6 @@ import sharedtask
 from sharedtask.data.archives import Allowance
 
 ALIGN = "score-all --task wordalign --dataset sample --format json"
-
-
-def zipped(files):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
 
 
 @pytest.fixture
@@ -29,7 +19,7 @@ def summary(result):
     return {run["system"]: (run["track"], sorted(run["subsets"])) for run in result.json["runs"]}
 
 
-def test_every_shape_of_submission_is_logged_under_its_team(cli, write, links, store, made):
+def test_every_shape_of_submission_is_logged_under_its_team(cli, write, links, store, made, zipped):
     whole = {f"{pair}/test.wa": content for pair, content in links.items()}
     write("in/nested.zip", zipped({"v1/inner.zip": zipped(whole), "__MACOSX/v1/._inner.zip": b"\0"}))
     write("in/nested.system.toml", 'name = "somebody else"\nresources = "mBERT"\nlicense = "MIT"'.encode("utf-16"))
@@ -67,7 +57,9 @@ def test_every_shape_of_submission_is_logged_under_its_team(cli, write, links, s
     assert (logged["system"], logged["track"], logged["resources"]) == ("nested", "unlimited", "mBERT")
 
 
-def test_each_bad_submission_gets_its_own_message_and_stops_nobody(cli, write, links, tmp_path, root, monkeypatch):
+def test_each_bad_submission_gets_its_own_message_and_stops_nobody(
+    cli, write, links, tmp_path, root, monkeypatch, zipped
+):
     monkeypatch.setattr("sharedtask.organizing.teams.Allowance", lambda: Allowance(size=100_000))
     good = {"ro-en/test.wa": links["ro-en"]}
     write("in/good.zip", zipped(good))
@@ -99,7 +91,7 @@ def test_each_bad_submission_gets_its_own_message_and_stops_nobody(cli, write, l
     assert not list(tmp_path.parent.rglob("escaped.txt"))
 
 
-def test_an_archive_of_all_teams_and_the_splits_that_their_files_tell(cli, made, write, tmp_path):
+def test_an_archive_of_all_teams_and_the_splits_that_their_files_tell(cli, made, write, tmp_path, zipped):
     for team, split in (("early", "dev"), ("late", "test")):
         run = made("multilexnorm-2026", "mfr", split=split)
         sharedtask.submit("multilexnorm-2026", run, tmp_path / f"all/{team}.zip", any_inputs=True)

@@ -10,7 +10,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from sharedtask import compile_and_keep
+from sharedtask import compile_and_keep, offsets_of
 
 Array = NDArray[Any]
 Arguments = ParamSpec("Arguments")
@@ -130,10 +130,6 @@ def combine(first: Array, *others: Array) -> Array:
         state = (state + 1) * MULTIPLIER
         state = (state ^ (state >> 29)) + column.astype(np.int64)
     return state
-
-
-def offsets_of(lengths: Array) -> Array:
-    return np.concatenate(([0], np.cumsum(lengths, dtype=np.int64)))
 
 
 def owners(offsets: Array) -> Array:

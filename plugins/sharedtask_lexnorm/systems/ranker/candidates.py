@@ -8,6 +8,8 @@ import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import OSA, LCSseq
 
+from sharedtask import offsets_of
+
 from .arrays import (
     SPACE,
     Array,
@@ -17,7 +19,6 @@ from .arrays import (
     fingerprints,
     hash_step,
     inlined,
-    offsets_of,
     owners,
     pack,
     table,

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sharedtask import offsets_of
+
 from .arrays import (
     Array,
     combine,
     hashes,
     mean_of_others,
-    offsets_of,
     pack,
     per_run,
     ranges,

@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Array, offsets_of, ranges, run_starts
+from sharedtask import offsets_of
+
+from .arrays import Array, ranges, run_starts
 from .forest import softmax_of_runs
 
 HIDDEN = 64

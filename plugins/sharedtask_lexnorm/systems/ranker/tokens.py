@@ -6,7 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Array, offsets_of, owners
+from sharedtask import offsets_of
+
+from .arrays import Array, owners
 from .lexicon import Lexicon
 
 WORD, MENTION, HASHTAG, ADDRESS, NUMBER, SYMBOLS = range(6)
