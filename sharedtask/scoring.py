@@ -21,9 +21,10 @@ from sharedtask.registry import registry
 from sharedtask.rules import Rules
 from sharedtask.streams import stdout_to_stderr
 from sharedtask.task import Split, Task
+from sharedtask.token_blocks import in_blocks
 
 Counts = dict[str, dict[str, NDArray[Any]]]
-"""One subset's per-sentence counts, by metric and by count."""
+"""One subset's counts, by metric and by count: per sentence or, where those are few and long, per block of tokens."""
 
 
 def new_run(
@@ -63,6 +64,24 @@ def count(metric: Metric, examples: Split, predictions: Any, options: Any) -> di
     return counts
 
 
+def _count_blocks(
+    metric: Metric, examples: Split, predictions: Any, options: Any, per_sentence: Mapping[str, NDArray[Any]]
+) -> dict[str, NDArray[Any]] | None:
+    """The counts per block of tokens, where blocks are called for and leave the metric's totals as they are."""
+    blocks = in_blocks(examples, predictions)
+    if blocks is None:
+        return None
+    try:
+        with stdout_to_stderr():
+            per_block = count(metric, *blocks, options)
+    except Exception:  # a metric may insist on whole sentences, such as well-formed trees
+        return None
+    before, after = totals_of(per_sentence), totals_of(per_block)
+    if before.keys() == after.keys() and all(np.allclose(after[name], before[name], 1e-9, 0) for name in before):
+        return per_block
+    return None
+
+
 def scores_of(metric: Metric, counts: Mapping[str, NDArray[Any]]) -> Scores:
     with np.errstate(divide="ignore", invalid="ignore"):
         scores = metric.scores(totals_of(counts))
@@ -86,6 +105,9 @@ def score_subset(task: Task, run: Run, subset: str, examples: Split, predictions
                 raise (error if isinstance(error, SharedTaskError) else SharedTaskError(problem)) from error
             add_notes(run, [f"Skipped, since {problem}"])
             continue
+        if per_block := _count_blocks(metric, examples, predictions, task.options, counted):
+            counted = per_block
+            add_notes(run, [f"{subset} has too few sentence breaks, so intervals and tests resample blocks of tokens."])
         counts[metric.name] = counted
         scores |= scored
         for name in scored:

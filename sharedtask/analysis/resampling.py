@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from sharedtask.columns import Floats
 from sharedtask.errors import UsageError
+from sharedtask.token_blocks import FEWEST_UNITS
 
 Counted = Mapping[str, NDArray[Any]]
 """One array per count: over sentences or, once summed, over resamples."""
@@ -28,6 +29,16 @@ _ROUNDING = 1e-9
 def check_resampling(resamples: int, seed: int) -> None:
     if not 100 <= resamples <= MOST_RESAMPLES or seed < 0:
         raise UsageError(f"--resamples must be from 100 to {MOST_RESAMPLES:,}, and --seed from 0.")
+
+
+def why_not_resampled(*tables: Counted) -> str:
+    """Empty if one run's counts on a subset give an interval, or two runs' counts a paired test."""
+    sizes = {len(values) for table in tables for values in table.values()}
+    if len(sizes) > 1:
+        return "one run is counted per sentence and the other per block of tokens (`sharedtask rescore` counts again)"
+    if min(sizes, default=0) < FEWEST_UNITS:
+        return f"there are too few sentences to test (fewer than {FEWEST_UNITS})"
+    return ""
 
 
 def generator(seed: int, subset: str) -> np.random.Generator:
