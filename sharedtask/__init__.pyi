@@ -59,6 +59,7 @@ from .pretrained import Pretrained as Pretrained
 from .pretrained import check_pretrained as check_pretrained
 from .pretrained import load_pretrained as load_pretrained
 from .record import Run as Run
+from .redaction import Secret as Secret
 from .rules import SPLITS as SPLITS
 from .rules import Dataset as Dataset
 from .rules import Download as Download

@@ -1,4 +1,4 @@
-"""`run.json`: everything about a run but its predictions and counts. It never holds gold or a secret."""
+"""`run.json`: everything about a run but its predictions and counts. It holds no declared secret."""
 
 from __future__ import annotations
 
@@ -10,17 +10,16 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from sharedtask import licences
 from sharedtask.columns import digest_of
 
 RUN_FORMAT = 1
 Scores = dict[str, float | None]
 """In percent; `None` is undefined."""
 
-# SPDX prefixes of licences that the Open Source Initiative has approved, and the public-domain dedications.
-OPEN_LICENCES = (
-    *("0bsd", "agpl", "apache", "artistic", "bsd", "bsl-1.0", "cc0", "cddl", "cecill", "ecl", "epl", "eupl", "gpl"),
-    *("gnu", "isc", "lgpl", "mit", "mpl", "ncsa", "osl", "psf", "python-2", "unlicense", "zlib"),
-)
+_COMMAND_LINE = re.compile(r"(command|cmd)(_line)?$")
+"""The names of parameters that hold a command line."""
+_PROGRAM_AND_DIGEST = re.compile(r"[\w.+-]+ \(digest [0-9a-f]{12}\)")
 
 
 class SystemInfo(Struct, kw_only=True):
@@ -35,9 +34,15 @@ class SystemInfo(Struct, kw_only=True):
 
     @property
     def is_open_source(self) -> bool:
-        licence = self.licence.strip().lower()
-        is_open = any(re.match(rf"{re.escape(name)}(?:v\d|\d|\b)", licence) for name in OPEN_LICENCES)
-        return is_open and bool(self.source.strip()) and not re.search(r"non-?commercial|commons.clause", licence)
+        return bool(self.source.strip()) and licences.is_open(self.licence)
+
+    def shareable(self) -> SystemInfo:
+        """Without its command lines. Any argument can be a password, so only the program and a digest remain."""
+        params = dict(self.params)
+        for name, value in params.items():
+            if value and _COMMAND_LINE.search(name.lower()):
+                params[name] = _program_and_digest(value)
+        return msgspec.structs.replace(self, params=params)
 
 
 class ScoreInfo(Struct, kw_only=True):
@@ -54,6 +59,8 @@ class SubsetResult(Struct, kw_only=True):
     gold_digest: str | None = None
     train_digest: str | None = None
     """Of the dataset's training split."""
+    overlap: int = 0
+    """The evaluated sentences whose gold the system was trained on, beyond those that the dataset itself repeats."""
     scores: Scores = {}
     seconds: float | None = None
 
@@ -85,6 +92,8 @@ class Run(Struct, kw_only=True):
     """The subsets that have predictions."""
     skipped: dict[str, str] = {}
     failed: dict[str, str] = {}
+    failure_types: dict[str, str] = {}
+    """For each failed subset, the type of the exception."""
     ranked_by: str
     ranked_per_subset: bool = False
     score_info: dict[str, ScoreInfo] = {}
@@ -108,6 +117,11 @@ class Run(Struct, kw_only=True):
         return self.split == "test" or self.split_is_assumed
 
     @property
+    def contaminated(self) -> list[str]:
+        """The subsets whose scores are too good, since the system was trained on some of their gold."""
+        return [subset for subset, result in self.results.items() if result.overlap]
+
+    @property
     def complete(self) -> bool:
         return set(self.subsets) == set(self.dataset_subsets)
 
@@ -126,6 +140,11 @@ class Run(Struct, kw_only=True):
         }
         return "|".join(f"{name}:{value}" for name, value in (fields | {"data": digest_of(data)[:12]}).items())
 
+    def shareable(self) -> Run:
+        """The record as it may leave this machine. A failure's text can hold anything, so only its type goes."""
+        failed = {subset: self.failure_types.get(subset, "Error") for subset in self.failed}
+        return msgspec.structs.replace(self, system=self.system.shareable(), failed=failed)
+
     def as_json(self) -> dict[str, Any]:
         """What `--format json` prints: the record, with its headline fields first."""
         record: dict[str, Any] = msgspec.to_builtins(self)
@@ -135,3 +154,13 @@ class Run(Struct, kw_only=True):
         return (
             headline | {"complete": self.complete, "subsets": self.subsets, "overall": self.overall} | declared | record
         )
+
+
+def _program_and_digest(command: Any) -> str:
+    line = " ".join(map(str, command)) if isinstance(command, list) else str(command)
+    if _PROGRAM_AND_DIGEST.fullmatch(line):
+        return line
+    first = "".join(line.split()[:1])
+    program = re.split(r"[/\\]", first.strip("'\""))[-1]
+    is_plain = "=" not in first and re.fullmatch(r"[\w.+-]+", program)
+    return f"{program if is_plain else 'program'} (digest {digest_of(line.encode(errors='replace'))[:12]})"

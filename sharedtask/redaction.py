@@ -1,35 +1,61 @@
-"""Keeping secrets out of everything that is stored or shown."""
+"""Secrets: which parameters are secret, and masking their values in what is stored or shown."""
 
+from __future__ import annotations
+
+import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 HIDDEN = "[hidden]"
-_SECRET_NAME = (
-    r"(?:secret|password|passwd|passphrase|credentials?|(?:api|access|private|secret)[_-]?key"
-    r"|(?<![a-z])(?:auth|authorization|key|pwd)|token)(?![a-z])"
+_SHORTEST_VARIABLE = 6
+"""A shorter value in the environment is a setting such as `AUTH=true`, and masking it would garble the logs."""
+_SECRET_WORDS = r"secret|password|passwd|passphrase|credentials?|auth|authorization|apikey|authtoken"
+# A key or a token is secret alone or after one of these. `sort_key` and `pad_token` are ordinary.
+_SECRET_OWNERS = (
+    r"api|access|auth|secret|private|bearer|session|refresh|licen[cs]e|client|service|subscription|encryption|signing"
+    r"|ssh|hf|hub|huggingface|github|gitlab|openai|anthropic|wandb|aws|azure|google|mlflow|tracking"
 )
-_SECRET_IN_TEXT = re.compile(
-    rf"((?:--[\w-]{{0,40}}?{_SECRET_NAME}\s+|{_SECRET_NAME}[\"']?(?:=|: ?))[\"']?(?:Bearer |Basic )?|Bearer )"
-    r"([^\s\"'&]+)"
-    r"|(://[^/\s:@]{0,200}:)([^/\s]+)(?=@)"
-    r"|(://)([^/\s:@]+)(?=@)"
-    r"|\b()((?:hf_|ghp_|sk-)[\w-]{16,})",
+_SECRET_NAME = re.compile(rf"(^|_)({_SECRET_WORDS}|({_SECRET_OWNERS})_(key|token))s?(_|$)|^(key|token)$|_pwd$")
+_SECRET_IN_ADDRESS = re.compile(
+    r"(://[^/\s:@]{0,200}:)[^/\s]+(?=@)"
+    r"|(://)[^/\s:@]+(?=@)"
+    rf"|([?&][\w-]{{0,40}}?(?:{_SECRET_WORDS}|key|token|sig|signature)=)[^\s\"'&]+",
     re.IGNORECASE,
 )
 
 
+class Secret(str):
+    """The type of a parameter whose value is never stored, shown or logged. A system uses it like any string."""
+
+    __slots__ = ()
+
+
 def is_secret(name: str, value: Any) -> bool:
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
-    return isinstance(value, str) and bool(value) and bool(re.search(_SECRET_NAME, words))
+    """Whether a parameter is secret: by its type, or by a name such as `api_key` or `password`."""
+    if not isinstance(value, str) or not value:
+        return False
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", name.rpartition(":")[2]).lower()
+    return isinstance(value, Secret) or bool(_SECRET_NAME.search(words))
+
+
+def secrets_of(params: Mapping[str, Any]) -> list[str]:
+    """The values to mask: those of the secret parameters, and of environment variables that are named like one."""
+    variables = {name: value for name, value in os.environ.items() if len(value) >= _SHORTEST_VARIABLE}
+    values = {*_secret_values("", params), *_secret_values("", variables)}
+    # Logs are masked line by line, and the longest first, since one secret can hold another.
+    return sorted({line for value in values for line in value.splitlines() if line.strip()}, key=len, reverse=True)
+
+
+def mask(text: str, secrets: Iterable[str]) -> str:
+    for secret in secrets:
+        text = text.replace(secret, HIDDEN)
+    return text
 
 
 def redact(text: str, params: Mapping[str, Any] | None = None) -> str:
-    """Hide passwords in addresses and command lines, and the values of any secret parameters."""
-    for name, value in (params or {}).items():
-        if is_secret(name, value):
-            text = text.replace(value, HIDDEN)
-    return _SECRET_IN_TEXT.sub(lambda match: match[(match.lastindex or 2) - 1] + HIDDEN, text)
+    """The text without the secrets of these parameters or of the environment, and without passwords in addresses."""
+    return _without_passwords(mask(text, secrets_of(params or {})))
 
 
 def public_params(params: Mapping[str, Any]) -> dict[str, Any]:
@@ -44,4 +70,19 @@ def _public(name: str, value: Any) -> Any:
         return {str(key): _public(str(key), item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_public(name, item) for item in value]
-    return value if value is None or isinstance(value, bool | int | float) else redact(str(value))
+    return value if value is None or isinstance(value, bool | int | float) else _without_passwords(str(value))
+
+
+def _secret_values(name: str, value: Any) -> Iterator[str]:
+    if is_secret(name, value):
+        yield str(value)
+    elif isinstance(value, Mapping):
+        for key, item in value.items():
+            yield from _secret_values(str(key), item)
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _secret_values(name, item)
+
+
+def _without_passwords(text: str) -> str:
+    return _SECRET_IN_ADDRESS.sub(lambda match: match[match.lastindex or 1] + HIDDEN, text)
