@@ -31,6 +31,8 @@ class TextFile:
     started: Iterator[str] | None = field(default=None, compare=False, repr=False)
     longest_line: int | None = None
     """In place of the usual limit, for a format that is often written on one line."""
+    notes: list[str] = field(default_factory=list, compare=False, repr=False)
+    """What readers inferred about it, each with its name in front. Copies made by `peek` share the list."""
 
     def __str__(self) -> str:
         return self.label or ("standard input" if self.is_pipe else str(self.path))
@@ -41,6 +43,11 @@ class TextFile:
 
     def error(self, line: int | None, cause: str, remedy: str) -> InputError:
         return InputError(f"{self}{f':{line}' if line else ''}: {cause}\n{remedy}", line)
+
+    def note(self, text: str) -> None:
+        """Tell the user of something that reading took for granted, such as a header line."""
+        if (note := f"{self}: {text}") not in self.notes:
+            self.notes.append(note)
 
     def peek(self) -> tuple[str, TextFile]:
         """The first block, and the file to go on with, which reads once from the start even if this is a pipe."""
