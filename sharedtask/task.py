@@ -7,10 +7,10 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar, Self
+from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar, Self, final
 
 from sharedtask.columns import Sentences
-from sharedtask.errors import unknown
+from sharedtask.errors import InputError, quote, unknown
 from sharedtask.params import bind
 from sharedtask.rules import SPLITS, Declaration
 from sharedtask.text import TextFile
@@ -27,6 +27,22 @@ class Split:
     gold: Any = None
     notes: tuple[str, ...] = ()
     """Oddities that the user should hear of, though they stop nothing."""
+
+    def __post_init__(self) -> None:
+        if self.gold is not None and len(self.gold) != len(self.inputs):
+            raise InputError(
+                f"there are {len(self.inputs):,} inputs, but labels for {len(self.gold):,}.\n"
+                "Each input needs exactly one. Is a file cut short, or are some of its lines unlabelled?"
+            )
+
+
+def one_per_input(predictions: Any, expected: Split, file: TextFile) -> Any:
+    """The predictions that were read from a file, if there is one for each input."""
+    count = 0 if predictions is None else len(predictions)
+    if count != len(expected.inputs):
+        cause = f"it holds {count:,} predictions for {len(expected.inputs):,} inputs."
+        raise file.error(None, cause, "Give one for each input. Is it cut short, or for another subset or split?")
+    return predictions
 
 
 @dataclass(frozen=True)
@@ -86,7 +102,14 @@ class Task:
 
     def collect(self, output: Iterable[Any], inputs: Any) -> Any:
         """Make a column of what a system returned; raise `InputError` if no file could hold it."""
-        return Sentences.of(output)
+        listed = list(output)
+        for number, prediction in enumerate(listed, 1):
+            if isinstance(prediction, str | bytes):
+                raise InputError(
+                    f"the prediction for sentence {number} is the bare string {quote(str(prediction))}.\n"
+                    "Return a list of strings for each sentence, as in [label] for a single one."
+                )
+        return Sentences.of(listed)
 
     def prediction_names(self, split: str) -> list[str]:
         """What a prediction file may be called. The first is the name that runs use."""
@@ -106,6 +129,16 @@ class Task:
             cause = f"from sentence {same + 1} on, it does not match the {len(expected.inputs)} input sentences."
             raise file.error(None, cause, "Check the subset and the split.")
         return found.gold
+
+    def read_own_predictions(self, file: TextFile, expected: Split) -> Any:
+        """Read what `write_predictions` wrote of a system's output, without doubting that it was meant as it is."""
+        return self.read_predictions(file, expected)
+
+    @final
+    def checked_predictions(self, file: TextFile, expected: Split, *, own: bool = False) -> Any:
+        """How the core reads predictions. A file is its `own` if `write_predictions` wrote it."""
+        read = self.read_own_predictions if own else self.read_predictions
+        return one_per_input(read(file, expected), expected, file)
 
     def predictions_in(self, file: TextFile, *, named: bool) -> Mapping[str, Callable[[Split], Any]]:
         """Where one file holds several subsets' predictions: for each, what reads them as `read_predictions` would.
