@@ -10,7 +10,7 @@ unexport PYTHONDONTWRITEBYTECODE
 # The real data where it is at hand; otherwise `run` takes the installed dataset, or the bundled sample.
 data = $(if $(wildcard $(DATA)/$(1)),--data "$(DATA)/$(1)")
 
-.PHONY: demo test test-neural lint fuzz bench clean
+.PHONY: demo test test-slow test-neural lint fuzz bench clean
 
 demo: $(VENV)/.installed
 	$(BIN)/sharedtask run --task multilexnorm --system mfr $(call data,multilexnorm)
@@ -22,7 +22,10 @@ demo: $(VENV)/.installed
 	@echo "See the dashboards with: $(BIN)/sharedtask ui"
 
 test: $(VENV)/.with-test $(VENV)/.with-dask
-	$(BIN)/python -m pytest -n auto --maxprocesses 4 -m "not neural"
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 -m "not neural and not slow"
+
+test-slow: $(VENV)/.with-test
+	$(BIN)/python -m pytest -m slow
 
 test-neural: $(VENV)/.with-test $(VENV)/.with-neural
 	$(BIN)/python -m pytest -m neural
