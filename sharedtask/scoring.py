@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sharedtask import licences
 from sharedtask.data.store import Data
 from sharedtask.errors import SharedTaskError, unknown
 from sharedtask.metric import Metric, totals_of
@@ -33,6 +34,7 @@ def new_run(
     """A record that knows what is evaluated, and has no scores yet."""
     evaluations = list(evaluations)
     plugins = {plugin.package: plugin.version for plugin in registry().plugins if plugin.version and plugin.offers}
+    data_notes = [note for evaluation in evaluations for note in evaluation.examples.notes]
     return Run(
         id=uuid.uuid4().hex,
         created=datetime.now(UTC).isoformat(timespec="milliseconds"),
@@ -50,7 +52,7 @@ def new_run(
         results={evaluation.subset: evaluation.result(task) for evaluation in evaluations},
         ranked_by=task.rules.ranking.score,
         ranked_per_subset=task.rules.ranking.by == "subset",
-        notes=[note for evaluation in evaluations for note in evaluation.examples.notes],
+        notes=[*data_notes, *licences.remarks_on(system.licence)],
         versions={"python": sys.version.split()[0], "numpy": np.__version__} | plugins,
     )
 

@@ -5,12 +5,14 @@ import random
 import re
 import subprocess
 import sys
+from itertools import chain
 
 import pytest
 from wordfreq import top_n_list
 
 import sharedtask
 from sharedtask.testing import check_system
+from sharedtask_lexnorm.systems.ranker.model import in_passages
 
 PREDICT = "predict --task multilexnorm"
 HELD_OUT = {"dancing", "eating", "bridge", "station"}
@@ -109,6 +111,33 @@ def test_it_learns_without_a_lexicon(cli, training, write, settings):
     text = write("text", "u r dancin near the gaaaaaaarden\n")
     out = cli(f"{PREDICT} --system ranker {settings} --train", training, "--input", text).out
     assert out == "You are dancing near the garden\n"
+
+
+@pytest.mark.parametrize(("sentences", "breaks"), [(200, []), (200, [1, 2, 3, 4, 5, 6, 7]), (200, [100]), (30, [])])
+def test_it_learns_from_text_with_few_or_no_sentence_breaks(cli, write, sentences, breaks):
+    lines = ["".join(f"{r}\t{n}\n" for r, n in sentence) for sentence in habits(sentences, 0)]
+    for number in breaks:
+        lines[number] += "\n"
+    text = write("text", "u r dancin near the briiiidge to night " * 100)
+    out = cli(f"{PREDICT} --system ranker --subset en --train", write("t.norm", "".join(lines)), "--input", text).out
+    assert out.lower() == " ".join(["you are dancing near the bridge tonight"] * 100) + "\n"
+
+
+def test_passages_keep_merges_and_ordinary_sentences_whole():
+    text = [["to", "night", "!"] * 1000, ["a"] * 256, []]
+    gold = [["tonight", "", "!"] * 1000, ["a"] * 256, []]
+    passages, normalized = in_passages(text, gold)
+    assert passages[-2:] == text[1:]
+    assert all(128 <= len(passage) <= 256 and passage[0] for passage in normalized[:-2])
+    assert [*chain(*passages)] == [*chain(*text)] and [*chain(*normalized)] == [*chain(*gold)]
+
+
+def test_it_far_beats_mfr_on_a_historical_corpus_without_breaks(shared, write):
+    for split in ("train", "dev"):
+        path = write(f"one/de/{split}.norm", (shared / f"data/histnorm/german-anselm.{split}.txt").read_bytes())
+    mfr, ranker = (sharedtask.run("multilexnorm", name, data=path.parents[1], log=False) for name in ("mfr", "ranker"))
+    assert mfr.overall["err"] == pytest.approx(62.25, abs=0.005)
+    assert ranker.overall["err"] > 80
 
 
 def test_it_declares_its_word_lists(cli):

@@ -29,6 +29,8 @@ class Ranker(System):
     name = "ranker"
     task = "multilexnorm"
     licence = "MIT"
+    # Word lists and kernels take longer to load than a fold takes to train.
+    keeps_state = True
     resources: ClassVar[tuple[str, ...]] = ("wordfreq word frequencies", "simplemma word forms")
 
     word_lists: Annotated[bool, "false learns from the training data alone"] = True

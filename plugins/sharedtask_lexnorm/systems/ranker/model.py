@@ -12,6 +12,7 @@ from sharedtask import Context
 from .arrays import Array
 from .capitals import CapitalOptions, Draft
 from .chooser import Advice, Chooser, Doubts, Lesson, Options, choose
+from .edits import align
 from .lexicon import Lexicon, spelling_sample
 from .network import Effort
 from .spelling import learn_spelling
@@ -20,6 +21,8 @@ from .words import Suggestions, WordOptions
 
 FOLDS = 6
 """A training token is described by what the other folds teach, so that it looks as new text will."""
+PASSAGE_TOKENS, FEWEST_PASSAGE_TOKENS = 128, 10
+"""A training sentence of over two passages is cut. Passages of 20 and of 100 tokens were equally accurate."""
 Text = Sequence[Sequence[str]]
 
 
@@ -79,6 +82,7 @@ class Model:
 
 def train(text: Text, gold: Text, word_lists: bool, adviser: Adviser, context: Context) -> Model:
     lexicon, seed = Lexicon.of(context.languages, word_lists), context.seed % 2**31
+    text, gold = in_passages(text, gold)
     tokens, norms = Tokens.of(text, lexicon), Tokens.of(gold, lexicon)
     cuts = np.linspace(0, len(text), FOLDS + 1).astype(np.int64)
     parts = [(tokens.part(*cut), norms.part(*cut).lowered) for cut in pairwise(cuts)]
@@ -119,7 +123,30 @@ def train(text: Text, gold: Text, word_lists: bool, adviser: Adviser, context: C
         ]
         advice = partial(adviser.on_capitals, draft, lexicon)
         capitals = Capitals(CapitalOptions.learn(drafts), chooser(described, starts, written, advice))
-    return Model(lexicon, spelling, WordOptions.learn(parts, lexicon, seed), words, capitals)
+    model = Model(lexicon, spelling, WordOptions.learn(parts, lexicon, seed), words, capitals)
+    align.cache_clear()  # it holds training gold, and this process may go on to another fit
+    return model
+
+
+def in_passages(text: Text, gold: Text) -> tuple[Text, Text]:
+    """The training text with its overlong sentences cut, though never inside a merge.
+
+    Folds are made of whole sentences, so a text without breaks would be one fold, with no others to learn from.
+    Prediction needs no cuts: it is as accurate without them, and they would look like starts of sentences.
+    """
+    half_a_fold = sum(map(len, text)) // (2 * FOLDS)
+    size = min(max(half_a_fold, FEWEST_PASSAGE_TOKENS), PASSAGE_TOKENS)
+    passages, normalized = [], []
+    for sentence, norms in zip(text, gold, strict=True):
+        cuts = [0]
+        if len(sentence) > 2 * size:
+            for at in range(len(sentence) - size + 1):
+                if at - cuts[-1] >= size and norms[at]:
+                    cuts.append(at)
+        for start, end in pairwise([*cuts, len(sentence)]):
+            passages.append(sentence[start:end])
+            normalized.append(norms[start:end])
+    return passages, normalized
 
 
 def right_options(options: Options, gold: list[str]) -> Array:

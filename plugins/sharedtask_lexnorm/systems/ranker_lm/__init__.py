@@ -28,6 +28,7 @@ class RankerLm(Ranker):
     requires = ("torch", "transformers")
     # One worker then holds the model, and what it has read serves every fold.
     serial = True
+    keeps_state = True
     resources = (*Ranker.resources, "FacebookAI/xlm-roberta-base")
 
     model: Annotated[str, "a masked language model's name on Hugging Face, or its folder"] = resources[-1]
