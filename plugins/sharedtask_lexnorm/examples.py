@@ -43,8 +43,10 @@ def collect(output: Iterable[Iterable[str | Scored]], inputs: Sentences) -> Norm
                 raise InputError(f"sentence {number}: expected a string per token, found {type(token).__name__}.")
         sentences.append(tokens)
         position += length
-    predictions = Normalizations.of(sentences)
-    predictions.words = list(map(str, predictions.words))
+    returned = Sentences.of(sentences)
+    # No file can hold a space around a token or a CR after it, and what is scored must be what is handed in.
+    words = [str(word).rstrip(" \r").lstrip(" ") for word in returned.words]
+    predictions = Normalizations.compact(returned.ids, returned.offsets, words)
     if confidence:
         predictions.confidence = [confidence.get(index, 1.0) for index in range(position)]
     for word in predictions.words:

@@ -21,14 +21,10 @@ from sharedtask import (
     tokenize,
     write_pieces,
 )
+from sharedtask_lexnorm import saved_forms
+from sharedtask_lexnorm.saved_forms import Quotes
 
-_HEADER = re.compile(
-    r'"?(raw|input|token|word|original|source)s?"?\t"?'
-    r'(norm|normali[sz](ed|ation)|gold|pred|predict(ed|ion)|output|target)s?"?(\t"?confidence"?)?',
-    re.IGNORECASE,
-)
 _THIRD_COLUMN = re.compile(r'"?(0[.,]\d+|[01]([.,]0+)?|[Cc]onfidence)"?')
-_QUOTED = re.compile(r'"(?:[^"]|"")*"')
 
 
 @dataclass(frozen=True)
@@ -46,21 +42,28 @@ class NormFile:
         return int(lines[position] if position < len(lines) else lines[-1] + 1)
 
 
-def read_norm(file: TextFile) -> NormFile:
+def read_norm(
+    file: TextFile, quotes: Quotes = None, expected: Sentences | None = None, *, is_ours: bool = False
+) -> NormFile:
+    """`expected` are the raw tokens, if they are known. Of a file that `is_ours`, nothing is inferred."""
     import pyarrow.compute as pc
 
-    lines = tokenize(file.blocks(), separators="")
+    first, file = file.peek()
+    is_literal = is_ours or saved_forms.is_marked_literal(first)
+    blocks = file.blocks() if is_literal else saved_forms.without_additions(file, expected)
+    lines = tokenize(blocks, separators="")
     raws, norms = _columns(file, lines)
+    if not is_literal and saved_forms.has_added_quotes(file, raws, norms, quotes, expected):
+        raws, norms = saved_forms.unquoted(raws), saved_forms.unquoted(norms)
     has_raw, has_norm = (as_numpy(pc.binary_length(column), np.int64) > 0 for column in (raws, norms))
     if (has_norm & ~has_raw).any():
         number = int((has_norm & ~has_raw).argmax())
         raise _error_at(file, lines, number, "column 1 is empty.", "Each line starts with its raw token.")
-    if has_raw.any() and _HEADER.fullmatch(lines.vocabulary[first := int(has_raw.argmax())].as_py().strip()):
-        has_raw[first] = False
     if not has_raw.any():
         raise file.error(None, "the file holds no tokens.", "Give one token a line, as raw<TAB>normalization.")
-    is_labelled = bool((has_raw & has_norm).any())
-    _check_tabs(file, lines, is_labelled)
+    is_labelled = is_ours or bool(has_norm.any())
+    if not is_ours and (is_labelled or not is_literal):
+        _check_tabs(file, lines, is_labelled)
     keep = has_raw[lines.ids]
     is_token = lines.offsets[1:] > lines.offsets[:-1]
     is_token[is_token] = keep
@@ -79,8 +82,20 @@ def read_norm(file: TextFile) -> NormFile:
     return NormFile(file, sentences(raws), sentences(norms) if is_labelled else None, is_token)
 
 
+def read_normalizations(file: TextFile, raw: Sentences, quotes: Quotes = None, *, is_ours: bool = False) -> Sentences:
+    """Column 2 of a file of predictions for `raw`."""
+    content = read_norm(file, quotes, raw, is_ours=is_ours)
+    if content.norm is None:
+        remedy = "Give the system's output, with each token's normalization after a tab, changed or not."
+        raise file.error(None, "column 2 is empty throughout, so the file is unlabelled.", remedy)
+    _check_raw(content, raw)
+    return content.norm
+
+
 def write_norm(stream: BinaryIO, raw: Sentences, norm: Sentences | None, third: Sentences | None = None) -> None:
     columns = [column for column in (raw, norm, third) if column is not None]
+    if saved_forms.would_be_misread(raw, norm):
+        stream.write(b" ")
     pieces, order = ["\n"], np.empty((len(raw.ids), len(columns)), np.int32)
     for index, column in enumerate(columns):
         order[:, index] = column.ids + len(pieces)
@@ -89,7 +104,7 @@ def write_norm(stream: BinaryIO, raw: Sentences, norm: Sentences | None, third: 
     write_pieces(stream, pieces, np.insert(order.ravel(), raw.offsets[1:] * len(columns), 0))
 
 
-def check_raw(found: NormFile, expected: Sentences) -> None:
+def _check_raw(found: NormFile, expected: Sentences) -> None:
     """Refuse a prediction file whose first column is not the input's, at the first place where they part."""
     raw = found.raw
     same_shape = np.array_equal(raw.offsets, expected.offsets)
@@ -117,6 +132,8 @@ def _sentence_error(found: NormFile, row: int, expected: list[str]) -> InputErro
     length = f"The sentence starting at line {start} has {len(tokens)} tokens, not {len(expected)}."
     if found.norm is not None and found.norm[row] == expected:
         remedy = "The columns look swapped: the raw token comes first, and its normalization second."
+    elif index < min(len(tokens), len(expected)) and tokens[index] == f"\ufeff{expected[index]}":
+        remedy = "Joining files has left a byte-order mark here: save them without one."
     elif row == 0 and index == 0 and len(set(tokens) & set(expected)) * 2 < len(expected) and len(tokens) > 1:
         remedy = "Is this the output for another subset or split?"
     elif len(tokens) == len(expected):
@@ -149,21 +166,8 @@ def _columns(file: TextFile, lines: Tokens) -> tuple[Any, Any]:
         if not _THIRD_COLUMN.fullmatch(extra):
             cause = f"a third column, {quote(extra)}."
             raise _error_at(file, lines, number, cause, "Use one tab a line; a split takes a space, not a tab.")
-    if _has_spreadsheet_quotes(fields):
-        fields = pc.replace_substring(pc.replace_substring_regex(fields, '^"(.*)"$', r"\1"), '""', '"')
     padded = pa.concat_arrays([fields, pc.utf8_slice_codeunits(fields[:1], 0, 0)])
     return fields.take(as_arrow(starts)), padded.take(as_arrow(np.where(widths > 1, starts + 1, len(fields))))
-
-
-def _has_spreadsheet_quotes(fields: Any) -> bool:
-    """Real tokens can be in quotes too, so this takes a sign that only a spreadsheet's quoting explains."""
-    import pyarrow.compute as pc
-
-    quoted = fields.filter(pc.match_substring(fields, '"')).to_pylist()
-    if not quoted or not all(map(_QUOTED.fullmatch, quoted)):
-        return False
-    all_are_quoted = len(quoted) > 2 and len(quoted) == np.count_nonzero(as_numpy(pc.binary_length(fields), np.int64))
-    return bool(all_are_quoted) or any('""' in field[1:-1] or field in ('","', '";"') for field in quoted)
 
 
 def _check_tabs(file: TextFile, lines: Tokens, is_labelled: bool) -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import sys
 from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
@@ -16,18 +18,17 @@ from sharedtask_lexnorm.norm_files import read_norm, write_norm
 if TYPE_CHECKING:
     from sharedtask_lexnorm.task import Options
 
+# A token, and perhaps a normalization of a few words and a confidence.
+_NORM_LINE = re.compile(r"[^\t ]+(\t[^\t ]*( [^\t ]+){0,2}(\t[01]([.,]\d+)?)?)?")
+
 
 def read_own_text(file: TextFile, options: Options, streaming: bool) -> Iterator[Batch]:
-    first, file = file.peek()
-    lines = [line for line in first.split("\n", 200)[:200] if line.strip()]
-    is_named, tabbed = ".norm" in file.path.suffixes, [line for line in lines if line.count("\t") == 1]
-    looks_like_norm = is_named or len(tabbed) * 2 > len(lines)
-    has_sentences = sum(len(line.split()) > 2 for line in tabbed) * 2 > len(lines)
-    if options.input is None and has_sentences and not is_named:
-        remedy = "Keep only the column of text. Or say what it is, with --option input=plain or input=norm."
-        raise file.error(None, "most lines have a tab and several words, as in id<TAB>text.", remedy)
-    if options.input == "norm" or (options.input is None and looks_like_norm):
-        raw = read_norm(file).raw
+    kind: str | None = options.input
+    if kind is None:
+        kind, file = _kind_of(file)
+    if kind == "norm":
+        raw = read_norm(file, options.quotes).raw
+        sys.stderr.writelines(f"{note}\n" for note in file.notes)
         yield Batch(raw, partial(_write, raw, np.ones(len(raw), bool), options.output or "norm", options.confidence))
         return
     output = options.output or ("norm" if options.confidence else "plain")
@@ -36,6 +37,31 @@ def read_own_text(file: TextFile, options: Options, streaming: bool) -> Iterator
         has_tokens = sentences.lengths > 0  # systems never meet an empty sentence, in a dataset or here
         raw = Sentences(sentences.ids, np.append(0, sentences.offsets[1:][has_tokens]), sentences.words)
         yield Batch(raw, partial(_write, raw, has_tokens, output, options.confidence))
+
+
+def _kind_of(file: TextFile) -> tuple[str, TextFile]:
+    table, file = file.guess_table()
+    if file.path.name.endswith(".norm") or (".norm" in file.path.suffixes and table in (None, "TSV")):
+        return "norm", file
+    if table in (None, "TSV"):
+        first, file = file.peek()
+        if _looks_like_norm(first):
+            return "norm", file
+    if table is None:
+        return "plain", file
+    cause = "this looks like TSV, as in id<TAB>text" if table == "TSV" else f"this looks like {table}"
+    remedy = "Keep only the text, a sentence a line. Or say what it is: --option input=plain or --option input=norm."
+    raise file.error(None, f"{cause}, and not like plain text.", remedy)
+
+
+def _looks_like_norm(start: str) -> bool:
+    lines = [line.rstrip(" ") for line in start.split("\n", 200)[:200] if line.strip()]
+    tabbed = [line for line in lines if "\t" in line and _NORM_LINE.fullmatch(line)]
+    pairs = [line.split("\t")[:2] for line in tabbed]
+    ids = sum(raw != norm and bool(re.search(r"\d$|^id$", raw, re.IGNORECASE)) for raw, norm in pairs)
+    has_ids = ids >= max(len(pairs) - 1, 2)
+    has_sentences = sum(" " in norm for _, norm in pairs) * 2 > len(pairs)
+    return len(tabbed) * 2 > len(lines) and not has_ids and not has_sentences
 
 
 def _write(

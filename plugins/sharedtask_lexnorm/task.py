@@ -12,10 +12,11 @@ import numpy as np
 from sharedtask import Batch, Found, Mistake, Output, Sentences, Split, Task, TextFile, UsageError, View
 from sharedtask_lexnorm.examples import collect
 from sharedtask_lexnorm.metrics import word_numbers
-from sharedtask_lexnorm.norm_files import check_raw, read_norm, write_norm
+from sharedtask_lexnorm.norm_files import read_norm, read_normalizations, write_norm
 from sharedtask_lexnorm.own_text import read_own_text
 from sharedtask_lexnorm.record_files import JSON_SUFFIXES, RECORD_SUFFIXES
 from sharedtask_lexnorm.records import by_language, recognize_records
+from sharedtask_lexnorm.saved_forms import Quotes
 from sharedtask_lexnorm.submission import PREDICTIONS, read_predicted, write_records
 
 CODE_SWITCHED = {"iden": ("id", "en"), "trde": ("tr", "de")}
@@ -24,6 +25,7 @@ CODE_SWITCHED = {"iden": ("id", "en"), "trde": ("tr", "de")}
 @dataclass(frozen=True)
 class Options:
     ignore_case: Annotated[bool, "Lower the raw, gold and predicted tokens before comparing them."] = False
+    quotes: Annotated[Quotes, "Where a .norm file leaves it in doubt: keep quotes around tokens, or strip them."] = None
     input: Annotated[Literal["plain", "norm"] | None, "What predict reads; by default, what it looks like."] = None
     output: Annotated[Literal["plain", "norm"] | None, "What predict writes; by default, what it read."] = None
     confidence: Annotated[bool, "Have predict write each token's confidence in a third column."] = False
@@ -38,8 +40,8 @@ class Normalization(Task):
     starter = Path(__file__).with_name("starter.txt")
 
     def read(self, file: TextFile) -> Split:
-        content = read_norm(file)
-        return Split(content.raw, content.norm)
+        content = read_norm(file, self.options.quotes)
+        return Split(content.raw, content.norm, tuple(file.notes))
 
     def write(self, path: Path, examples: Split) -> None:
         with path.open("wb") as stream:
@@ -49,12 +51,10 @@ class Normalization(Task):
         return collect(output, inputs)
 
     def read_predictions(self, file: TextFile, expected: Split) -> Sentences:
-        content = read_norm(file)
-        if content.norm is None:
-            remedy = "Give the system's output, with each token's normalization after a tab, changed or not."
-            raise file.error(None, "column 2 is empty throughout, so the file is unlabelled.", remedy)
-        check_raw(content, expected.inputs)
-        return content.norm
+        return read_normalizations(file, expected.inputs, self.options.quotes)
+
+    def read_own_predictions(self, file: TextFile, expected: Split) -> Sentences:
+        return read_normalizations(file, expected.inputs, is_ours=True)
 
     def predictions_in(self, file: TextFile, *, named: bool) -> Mapping[str, Callable[[Split], Sentences]]:
         if file.path.suffix.lower() not in JSON_SUFFIXES or not (named or file.path.stem.lower() == "predictions"):

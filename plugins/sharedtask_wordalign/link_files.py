@@ -43,11 +43,18 @@ def looks_like_links(text: str) -> bool:
     return max(sum(is_pharaoh), sum(is_link)) * 2 > len(lines)
 
 
-def read_links(file: TextFile, blocks: Iterable[str] | None = None) -> Listed:
+def read_links(file: TextFile, blocks: Iterable[str] | None = None, *, may_be_empty: bool = False) -> Listed:
     """Read either format, told apart by the first link."""
-    tokens = tokenize(file.blocks() if blocks is None else blocks)
+    import pyarrow.compute as pc
+
+    # Links hold no words, so U+FEFF and CR can only be left over from joining or pasting files.
+    tokens = tokenize(block.replace("\ufeff", "").replace("\r ", " ") for block in blocks or file.blocks())
+    if not len(tokens.ids) and may_be_empty:
+        return Listed(file, tokens.ids, tokens.ids, tokens.ids, None, None, lambda _: 1)
     if not len(tokens.ids):
         raise file.error(None, "the file holds no links.", "Check that the aligner finished and wrote to this file.")
+    if pc.any(pc.match_substring(tokens.vocabulary, '"')).as_py():
+        file.note("the quotes around its fields were removed, as a spreadsheet's.")
     leading = tokens.vocabulary[:50].to_pylist()
     first = next((word for word in leading if re.match(r'"?[0-9]', word)), "")
     return _read_pharaoh(file, tokens) if PHARAOH_LINK.fullmatch(first) else _read_link_lines(file, tokens)
@@ -109,6 +116,8 @@ def _read_link_lines(file: TextFile, tokens: Tokens) -> Listed:
     heading = ids[tokens.offsets[first] : tokens.offsets[first + 1]]
     if 3 <= len(heading) <= 5 and np.isnan(numbers[heading]).all() and is_link.sum() > 1:
         is_link[first] = False
+        header = " ".join(tokens.vocabulary[int(field)].as_py() for field in heading)
+        file.note(f"its first line, {quote(header)}, was skipped as a header.")
     starts, widths = tokens.offsets[:-1][is_link], np.minimum(widths, 6, out=widths).astype(np.int8)[is_link]
 
     def line_of(link: int) -> int:

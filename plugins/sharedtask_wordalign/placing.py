@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sharedtask import Flags, InputError, Ints, Split
+from sharedtask import Flags, InputError, Ints, Split, TextFile
+from sharedtask_wordalign.coverage import check_coverage
 from sharedtask_wordalign.examples import NULL, Links, ParallelText, link_keys
 from sharedtask_wordalign.link_files import Listed
 
 SAMPLE_SENTENCES = 2000
 ENOUGH_LINKS = 20
+ENOUGH_FIRST_WORDS = 5
 _OTHER_SPLIT = "Is this for another subset or split?"
 
 
@@ -29,16 +31,20 @@ class Reading:
         flipped = replace(self, base=1 - self.base)
         return [flipped, replace(self, swap=not self.swap), replace(flipped, swap=not self.swap)]
 
-    def advice(self, better: Reading, role: str) -> str:
-        signs, options = [], []
+    def advice(self, better: Reading, role: str, file: TextFile) -> str:
+        signs, settings, steps = [], [], []
         if better.base != self.base:
             signs.append(f"its positions look {better.base}-based")
-            options.append(f"--option {role}_base={better.base}")
+            settings.append(file.setting(f"{role}_base={better.base}"))
         if better.swap != self.swap:
             signs.append("its two sides look swapped")
-            options += [f"--option swap={str(better.swap).lower()}"] if role == "pred" else []
-        remedy = f"pass {' '.join(options)}" if options else "give the two sides of the text in the other order"
-        return f"{' and '.join(signs).capitalize()}: correct the file, or {remedy}."
+            if role == "pred":
+                settings.append(file.setting(f"swap={str(better.swap).lower()}"))
+            else:
+                steps.append("give the two sides of the text in the other order")
+        if settings:
+            steps.append(f"pass {' '.join(settings)}")
+        return f"{' and '.join(signs).capitalize()}: correct the file, or {' and '.join(steps)}."
 
 
 def sentences_of(gold: Listed) -> ParallelText:
@@ -55,7 +61,7 @@ def place_gold(listed: Listed, text: ParallelText, base: int | None) -> Split:
     rows = _rows(listed, text)
     source, target = reading.apply(listed.source, listed.target)
     outside = _outside(listed, text, rows, source, target)
-    notes = ()
+    notes = list(listed.file.notes)
     if outside.any():
         error = _outside_error(listed, text, rows, reading, outside, "gold")
         # One stray link still counts, as it does for the organizers. Many mean that the files do not belong together.
@@ -65,32 +71,41 @@ def place_gold(listed: Listed, text: ParallelText, base: int | None) -> Split:
         if is_misread or in_blank_line or (affected > 2 and affected * 10 > len(text)):
             raise error
         others = f" So do {outside.sum() - 1} more like it." if outside.sum() > 1 else ""
-        notes = (f"{str(error).splitlines()[0]} It still counts, as it does for the organizers.{others}",)  # type: ignore[assignment]
-    elif base is None and listed.is_pharaoh and len(rows) >= ENOUGH_LINKS and len(text) > 3 and _never_zero(listed):
-        remedy = "Pass --option gold_base=1, or --option gold_base=0 if it really is 0-based."
-        raise listed.file.error(None, "no position is 0, so this gold looks 1-based.", remedy)
-    return Split(text, Links.from_rows(len(text), rows, source, target, listed.sure), notes)
+        notes.append(f"{str(error).splitlines()[0]} It still counts, as it does for the organizers.{others}")
+    elif base is None and listed.is_pharaoh and _never_zero(listed):
+        if len(rows) >= ENOUGH_LINKS or _ones(listed) >= ENOUGH_FIRST_WORDS:
+            remedy = "Pass --option gold_base=1, or --option gold_base=0 if it really is 0-based."
+            raise listed.file.error(None, "no position is 0, so this gold looks 1-based.", remedy)
+        notes.append(f"{listed.file}: read as 0-based, though no position is 0. If it is not: --option gold_base=1.")
+    return Split(text, Links.from_rows(len(text), rows, source, target, listed.sure), tuple(notes))
 
 
 def place_predictions(listed: Listed, expected: Split, base: int | None, swap: bool, trust: bool) -> Links:
+    """Links from someone else's program, which may count otherwise or have stopped early."""
     text, reading = expected.inputs, Reading(_base(listed, base), swap)
     rows = _rows(listed, text)
-    is_linked = np.zeros(len(text), bool)
-    is_linked[rows] = True
-    if text.has_text:
-        can_link = (text.source.lengths > 0) & (text.target.lengths > 0)
-    else:
-        can_link = np.diff(expected.gold.offsets) > 0
-    if (linked := np.count_nonzero(is_linked & can_link)) * 2 < can_link.sum():
-        cause = f"it has links for only {linked:,} of {can_link.sum():,} sentences."
-        raise listed.file.error(listed.line_of(len(rows) - 1), cause, f"Was it cut short? {_OTHER_SPLIT}")
+    if not trust:
+        check_coverage(listed, expected, rows)
+    links = _placed(listed, text, rows, reading)
+    if not trust:
+        _check_reading(listed, expected, rows, reading)
+    if not trust and base is None and listed.is_pharaoh and _never_zero(listed):
+        _check_zero_based(listed, expected, rows, reading)
+    if not ((links.source != NULL) & (links.target != NULL)).any():
+        raise listed.file.error(None, "it holds only links to NULL.", "Position 0 is NULL; words are counted from 1.")
+    return links
+
+
+def place_own(listed: Listed, text: ParallelText) -> Links:
+    """Links that we wrote, so however few or odd they are, they are the system's."""
+    rows = _rows(listed, text) if len(listed.sentence) else listed.sentence
+    return _placed(listed, text, rows, Reading(_base(listed, None)))
+
+
+def _placed(listed: Listed, text: ParallelText, rows: Ints, reading: Reading) -> Links:
     source, target = reading.apply(listed.source, listed.target)
     if (outside := _outside(listed, text, rows, source, target)).any():
         raise _outside_error(listed, text, rows, reading, outside, "pred")
-    if not trust:
-        _check_reading(listed, expected, rows, reading)
-    if not ((source != NULL) & (target != NULL)).any():
-        raise listed.file.error(None, "it holds only links to NULL.", "Position 0 is NULL; words are counted from 1.")
     return Links.from_rows(len(text), rows, source, target, listed.sure, listed.confidence)
 
 
@@ -100,6 +115,11 @@ def _base(listed: Listed, given: int | None) -> int:
 
 def _never_zero(listed: Listed) -> bool:
     return bool(listed.source.all() and listed.target.all())
+
+
+def _ones(listed: Listed) -> int:
+    """The links with a position 1. A 0-based file has about as many with a position 0."""
+    return int(np.count_nonzero((listed.source == 1) | (listed.target == 1)))
 
 
 def _rows(listed: Listed, text: ParallelText) -> Ints:
@@ -146,9 +166,9 @@ def _outside_error(
         r for r in reading.others() if not _outside(listed, text, rows, *r.apply(listed.source, listed.target)).any()
     )
     better = next(fitting, None)
-    remedy = (
-        reading.advice(better, role) if better else f"{_OTHER_SPLIT} Or was the text tokenized anew, or a line added?"
-    )
+    remedy = f"{_OTHER_SPLIT} Or was the text tokenized anew, or a line added?"
+    if better:
+        remedy = reading.advice(better, role, listed.file)
     cause = f"the link {written} lies outside sentence {text.numbers[row]}{size}."
     return listed.file.error(listed.line_of(link), cause, remedy)
 
@@ -160,7 +180,7 @@ def _check_reading(listed: Listed, expected: Split, rows: Ints, reading: Reading
     rows, written = rows[sample], (listed.source[sample], listed.target[sample])
     if len(sample) < ENOUGH_LINKS:
         return
-    override = "If the file is right as it is, pass --option trust=true."
+    override = f"If the file is right as it is, pass {listed.file.setting('trust=true')}."
     if gold is not None:
         keys = gold[:SAMPLE_SENTENCES].without_null().keys()
         hits = {r: np.isin(link_keys(rows, *r.apply(*written)), keys) for r in (reading, *reading.others())}
@@ -170,11 +190,28 @@ def _check_reading(listed: Listed, expected: Split, rows: Ints, reading: Reading
             now, then = hits[reading].mean(), hits[best].mean()
             cause = f"{now:.0%} of its links are in the gold, but {then:.0%} if read otherwise."
             line = listed.line_of(int(sample[(hits[best] & ~hits[reading]).argmax()]))
-            raise listed.file.error(line, cause, f"{reading.advice(best, 'pred')} {override}")
+            raise listed.file.error(line, cause, f"{reading.advice(best, 'pred', listed.file)} {override}")
     if text.has_text and reading.base == 1 and len(np.unique(rows)) >= ENOUGH_LINKS:
         sides = list(zip(reading.apply(*written), (text.source.lengths, text.target.lengths), strict=True))
         # NULL links alone are no sign of a 0-based file, but with no last token ever mentioned they are.
         if all((side == NULL).any() and (side + 1 < lengths[rows]).all() for side, lengths in sides):
             line = listed.line_of(int(sample[(sides[0][0] == NULL).argmax()]))
             cause = "position 0 is NULL, and no link reaches the last token of a sentence."
-            raise listed.file.error(line, cause, f"{reading.advice(replace(reading, base=0), 'pred')} {override}")
+            advice = reading.advice(replace(reading, base=0), "pred", listed.file)
+            raise listed.file.error(line, cause, f"{advice} {override}")
+
+
+def _check_zero_based(listed: Listed, expected: Split, rows: Ints, reading: Reading) -> None:
+    """Pharaoh links without a position 0 are 1-based, unless they are too few to tell, or the gold shows otherwise."""
+    file, other = listed.file, replace(reading, base=1)
+    as_zero_based = as_one_based = 0
+    if expected.gold is not None:
+        keys = expected.gold.keys()
+        as_zero_based, as_one_based = (
+            int(np.isin(link_keys(rows, *r.apply(listed.source, listed.target)), keys).sum()) for r in (reading, other)
+        )
+    has_signs = len(rows) >= 5 * ENOUGH_LINKS or _ones(listed) >= ENOUGH_FIRST_WORDS
+    if as_one_based > as_zero_based + 2 or (has_signs and as_zero_based <= 2 * as_one_based):
+        remedy = f"Pass {file.setting('pred_base=1')}, or {file.setting('pred_base=0')} if they really are 0-based."
+        raise file.error(None, "no link has a position 0, so its positions look 1-based.", remedy)
+    file.note(f"read as 0-based, though no position is 0. If it is not: {file.setting('pred_base=1')}.")

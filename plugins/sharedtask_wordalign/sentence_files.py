@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from sharedtask_wordalign.examples import MAX_TOKENS, ParallelText
 
 SEPARATOR = "|||"
 _TAG_START = re.compile(r'^[ \t"]*<s[ \t]+snum', re.MULTILINE)
+_PASTED_CR = re.compile(r"\r(?<!\r\r)\r*+(?=[ \n]|\|\|\| )")
 _TAGGED = re.compile(r'<s[ \t]+snum="?([0-9]{1,15})"?>(.*)</s>')
 
 
@@ -51,6 +52,16 @@ def read_parallel(files: Sequence[TextFile], keep_blank_end: bool = False) -> Pa
     return ParallelText(heads[0], heads[1], _shared_numbers(source, target, count))
 
 
+def as_plain_text(file: TextFile) -> TextFile:
+    """The file to go on with, unless it is a table, whose ids and field names would be aligned as words."""
+    table, file = file.guess_table(ignoring=r"[ \t]?(\|\|\||<s[ \t]snum[^>\n]{0,20}>|</s>)[ \t]?")
+    if table:
+        remedy = f"Keep only the text, as `source {SEPARATOR} target` lines or as two files."
+        override = f"If it is plain text, pass {file.setting('input=plain')}."
+        raise file.error(None, f"this looks like {table}, and not like plain text.", f"{remedy} {override}")
+    return file
+
+
 def join_parallel(parts: Sequence[ParallelText], origin: TextFile) -> ParallelText:
     """Text from several pairs of files. Tagged ids run on across them, and plain lines are numbered straight on."""
     joined = ParallelText.concat(parts)
@@ -63,11 +74,27 @@ def join_parallel(parts: Sequence[ParallelText], origin: TextFile) -> ParallelTe
 
 def write_side(path: Path, sentences: Sentences, text: ParallelText) -> None:
     with path.open("wb") as stream:
-        if text.is_numbered_by_line:
+        if text.is_numbered_by_line and not _needs_tags(sentences):
             write_lines(stream, sentences.words, sentences.ids, sentences.offsets)
         else:
             lines = zip(text.numbers.tolist(), map(" ".join, sentences), strict=True)
             stream.writelines(f"<s snum={number}> {line} </s>\n".encode() for number, line in lines)
+        if len(sentences) == 1 and any("\r" in word for word in sentences.words):
+            stream.write(b"\n")  # a file's only line, with a CR in it, would pass for lines that end in CR
+
+
+def _needs_tags(sentences: Sentences) -> bool:
+    """Whether plain lines would not read back: they start with a byte-order mark, or look tagged."""
+    starts_with_mark = len(sentences.ids) > 0 and sentences.words[sentences.ids[0]].startswith("\ufeff")
+    return starts_with_mark or any(word.endswith("<s") for word in sentences.words)
+
+
+def _sentences(file: TextFile, blocks: Iterable[str]) -> Sentences:
+    """Pasting the lines of Windows files together leaves a CR at the end of a token, which is no part of it."""
+    sentences = tokenize(_PASTED_CR.sub("", block) if "\r" in block else block for block in blocks).sentences()
+    if "\ufeff" in sentences.words:
+        file.note("a U+FEFF that stands alone was kept, and counts as a token.")
+    return sentences
 
 
 def _needed_rows(side: Side) -> int:
@@ -89,9 +116,9 @@ def _shared_numbers(source: Side, target: Side, count: int) -> Ints | None:
 def _read_side(file: TextFile) -> Side:
     first, file = file.peek()
     if not _TAG_START.search(first):
-        return Side(file, tokenize(file.blocks()).sentences())
+        return Side(file, _sentences(file, file.blocks()))
     lines_by_number: dict[int, int] = {}
-    sentences = tokenize(_untagged(file, lines_by_number)).sentences()
+    sentences = _sentences(file, _untagged(file, lines_by_number))
     return Side(file, sentences, np.array(list(lines_by_number)), np.array(list(lines_by_number.values())))
 
 
@@ -101,7 +128,7 @@ def _untagged(file: TextFile, lines_by_number: dict[int, int]) -> Iterator[str]:
         bodies = []
         for line in block.split("\n")[:-1]:
             line_number += 1
-            if not (line := line.strip(" \t")):
+            if not (line := line.strip(" \t\ufeff")):
                 continue
             if not (match := _TAGGED.fullmatch(line)):
                 cause = f"expected <s snum=NUMBER> tokens </s>, found {quote(line)}."
@@ -113,7 +140,7 @@ def _untagged(file: TextFile, lines_by_number: dict[int, int]) -> Iterator[str]:
 
 
 def _read_joined(file: TextFile) -> tuple[Side, Side]:
-    lines = tokenize(file.blocks()).sentences()
+    lines = _sentences(file, file.blocks())
     separators = np.flatnonzero(lines.ids == (lines.words.index(SEPARATOR) if SEPARATOR in lines.words else -1))
     per_line, filled = np.diff(np.searchsorted(separators, lines.offsets)), lines.lengths > 0
     if (wrong := per_line != filled).any():

@@ -13,8 +13,8 @@ from sharedtask import SPLITS, Batch, Found, InputError, Mistake, Output, Split,
 from sharedtask_wordalign import layouts
 from sharedtask_wordalign.examples import NULL, Links, ParallelText
 from sharedtask_wordalign.link_files import read_links, write_links, write_pharaoh
-from sharedtask_wordalign.placing import place_gold, place_predictions, sentences_of
-from sharedtask_wordalign.sentence_files import read_parallel, write_side
+from sharedtask_wordalign.placing import place_gold, place_own, place_predictions, sentences_of
+from sharedtask_wordalign.sentence_files import as_plain_text, read_parallel, write_side
 
 Base = Literal[0, 1] | None
 
@@ -25,7 +25,8 @@ class Options:
     gold_base: Annotated[Base, "The first position in the gold; by default 0 in Pharaoh format, else 1."] = None
     pred_base: Annotated[Base, "The same for the predictions."] = None
     swap: Annotated[bool, "The predictions give the target's position first."] = False
-    trust: Annotated[bool, "Score predictions even if they look swapped or shifted."] = False
+    trust: Annotated[bool, "Score predictions even if they look swapped, shifted or cut short."] = False
+    input: Annotated[Literal["plain"] | None, "Have predict read text that looks like CSV, TSV or JSON."] = None
     output: Annotated[Literal["pharaoh", "links"], "What predict writes: Pharaoh or the task's format."] = "pharaoh"
 
 
@@ -55,6 +56,8 @@ class Alignment(Task):
                     f"{inputs.numbers[rows[link]]}, which has {len(pair.source)} and {len(pair.target)} tokens.\n"
                     "Return (source, target) positions, counted from 0."
                 )
+        if ((links.source == NULL) & (links.target == NULL)).any():
+            raise InputError("a link joins NULL to NULL.\nReturn (source, target) positions, counted from 0.")
         if links.confidence is not None and not ((links.confidence > 0) & (links.confidence <= 1)).all():
             raise InputError("a link's confidence must be above 0 and at most 1.")
         return Links.from_rows(len(inputs), rows, links.source, links.target, links.sure, links.confidence)
@@ -70,6 +73,9 @@ class Alignment(Task):
         options = self.options
         return place_predictions(read_links(file), expected, options.pred_base, options.swap, options.trust)
 
+    def read_own_predictions(self, file: TextFile, expected: Split) -> Links:
+        return place_own(read_links(file, may_be_empty=True), expected.inputs)
+
     def read_files(self, gold: TextFile | None, inputs: Sequence[TextFile]) -> Split:
         if gold and not inputs and gold.path.suffix == ".tsv" and layouts.is_table(gold):
             return layouts.read_table(gold, self.options.gold_base)
@@ -77,17 +83,20 @@ class Alignment(Task):
             beside = self.split_files(gold.path.absolute().parent, gold.path.stem) if gold.path.stem in SPLITS else []
             inputs = [TextFile(path, gold.encoding) for path in beside[:2]] if gold.path.absolute() in beside else []
         if not gold:
-            return Split(read_parallel(inputs))
+            return Split(read_parallel(inputs), notes=_notes(inputs))
         if self.options.null and not inputs:
             raise UsageError("the NULL evaluation must know each sentence's length.\nGive the text with --input.")
         listed = read_links(gold)
         examples = place_gold(listed, read_parallel(inputs) if inputs else sentences_of(listed), self.options.gold_base)
+        examples = replace(examples, notes=(*_notes(inputs), *examples.notes))
         if self.options.null and examples.gold.without_null() is examples.gold:
             note = f"{gold} has no NULL links, so the NULL evaluation counts every unaligned word as an error."
             return replace(examples, notes=(*examples.notes, note))
         return examples
 
     def read_text(self, files: Sequence[TextFile], *, streaming: bool) -> Iterator[Batch]:
+        if self.options.input is None:
+            files = [as_plain_text(file) for file in files]
         text = read_parallel(files, keep_blank_end=True)
 
         def write(stream: BinaryIO, links: Links) -> None:
@@ -138,3 +147,7 @@ class Alignment(Task):
             "S links": sum(int(links.is_sure.sum()) for links in gold),
             "P links": sum(int((~links.is_sure).sum()) for links in gold),
         }
+
+
+def _notes(files: Sequence[TextFile]) -> tuple[str, ...]:
+    return tuple(note for file in files for note in file.notes)

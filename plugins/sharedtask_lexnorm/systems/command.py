@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import sys
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Literal
 
 from sharedtask import Command, Sentences, Split, TextFile, quote
+from sharedtask_lexnorm.norm_files import read_normalizations
+from sharedtask_lexnorm.saved_forms import Quotes
 
 
 @dataclass(kw_only=True)
@@ -18,13 +21,18 @@ class NormalizerCommand(Command):
 
     writes: Annotated[Literal["norm", "column"], "Its output: a .norm file, or the second column alone."] = "norm"
     pad: Annotated[bool, "Repeat each input token in column 2, for a program that needs two columns."] = False
+    quotes: Annotated[Quotes, "Where its output leaves it in doubt: keep quotes around tokens, or strip them."] = None
 
     def write(self, path: Path, examples: Split, view: str) -> Path:
         padded = Split(examples.inputs, examples.inputs)
         return super().write(path, padded if self.pad and examples.gold is None else examples, view)
 
     def read(self, file: TextFile, inputs: Sentences) -> Sentences:
-        predictions: Sentences = _read_column(file, inputs) if self.writes == "column" else super().read(file, inputs)
+        file = replace(file, from_program=True)
+        if self.writes == "column":
+            return _read_column(file, inputs)
+        predictions = read_normalizations(file, inputs, self.quotes)
+        sys.stderr.writelines(f"{note}\n" for note in file.notes)
         return predictions
 
 

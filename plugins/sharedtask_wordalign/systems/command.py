@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from sharedtask import Command, InputError, Ints, Sentences, Split, TextFile, UsageError, offsets_of, write_lines
+from sharedtask import Command, Ints, Sentences, Split, TextFile, UsageError, offsets_of, write_lines
 from sharedtask_wordalign.examples import Links, ParallelText
 from sharedtask_wordalign.link_files import read_links
 from sharedtask_wordalign.placing import place_predictions
@@ -35,7 +36,7 @@ class AlignerCommand(Command):
     lowercase: Annotated[bool, "Lower the text that the program gets."] = False
     pred_base: Annotated[Literal[0, 1] | None, "The first position in its output; 0 in Pharaoh format."] = None
     swap: Annotated[bool, "Its links give the target's position first."] = False
-    trust: Annotated[bool, "Take its links even if they look shifted."] = False
+    trust: Annotated[bool, "Take its links even if they look shifted or cut short."] = False
 
     @classmethod
     def check(cls, params: Mapping[str, Any]) -> None:
@@ -93,10 +94,10 @@ class AlignerCommand(Command):
         return path
 
     def read(self, file: TextFile, inputs: ParallelText) -> Links:
-        try:
-            return place_predictions(read_links(file), Split(inputs), self.pred_base, self.swap, self.trust)
-        except InputError as error:
-            raise InputError(str(error).replace("--option ", "--param "), error.line) from None
+        listed = read_links(replace(file, from_program=True))
+        links = place_predictions(listed, Split(inputs), self.pred_base, self.swap, self.trust)
+        sys.stderr.writelines(f"{note}\n" for note in file.notes)
+        return links
 
 
 def _full_pairs(text: ParallelText) -> Ints:
