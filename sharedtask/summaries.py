@@ -28,6 +28,8 @@ def run_table(run: Run) -> Table:
         table.footer = [
             [name, *[None] * show_protocol, *_cells(row, names, bold=True)] for name, row in averages.items()
         ]
+    if run.contaminated:
+        table.captions.append(f"Contaminated, so it has no rank: it {contamination(run.contaminated)}.")
     if run.system.resources:
         table.captions.append(f"Outside resources: {'; '.join(run.system.resources)}")
     if run.subsets and not run.complete:
@@ -36,6 +38,10 @@ def run_table(run: Run) -> Table:
         table.captions.append(f"Incomplete: not scored on {lacking}{consequence}.")
     table.captions += [f"Skipped {subset}: {reason}" for subset, reason in run.skipped.items()]
     return table
+
+
+def contamination(subsets: Iterable[str]) -> str:
+    return f"was trained on the gold of sentences that it is scored on ({', '.join(subsets)})"
 
 
 def sweep_table(sweep: Sweep) -> Table:
@@ -49,6 +55,9 @@ def sweep_table(sweep: Sweep) -> Table:
         table.rows.append([spread.label, len(spread.runs), *_cells(spread.mean, [first.ranked_by]), *figures])
     if not all(run.complete for run in sweep.runs):
         table.captions.append("Incomplete: some runs were not scored on every subset. Failed runs are left out.")
+    for spread in sweep.summary:
+        if subsets := sorted({subset for run in spread.runs for subset in run.contaminated}):
+            table.captions.append(f"Contaminated: {spread.label} {contamination(subsets)}.")
     return table
 
 

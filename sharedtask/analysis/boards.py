@@ -27,7 +27,12 @@ class Row:
     subsets: dict[str, Scores]
     label: str = ""
     """The system, with whatever tells this run from its others."""
-    entry: Entry | None = field(default=None, repr=False)
+    entries: list[Entry] = field(default_factory=list, repr=False)
+    """Its run or, oldest first, the seeds whose mean it is."""
+    deviation: float | None = None
+    """The sample standard deviation of those seeds' scores."""
+    contaminated: list[str] = field(default_factory=list)
+    """Those of its subsets whose gold it was trained on."""
     published: str | None = None
     """Where a published result is from. It has no entry."""
     unranked: str = ""
@@ -35,8 +40,19 @@ class Row:
     rank: int | None = None
     winner: bool = False
     interval: Interval | None = None
+    is_resampled: bool = False
+    """Whether its interval was sought from counts, and not from those that were logged."""
     p_value_next: float | None = None
     """Of the paired test against the next ranked run."""
+
+    @property
+    def entry(self) -> Entry | None:
+        """Its latest run."""
+        return self.entries[-1] if self.entries else None
+
+    @property
+    def is_mean(self) -> bool:
+        return len(self.entries) > 1
 
     @property
     def tied_with_next(self) -> bool | None:
@@ -48,8 +64,10 @@ class Row:
 
     @property
     def remarks(self) -> list[str]:
-        remarks = ["winner" * self.winner, "published" * bool(self.published), self.unranked]
-        return [remark for remark in remarks if remark]
+        spread = "" if self.deviation is None else f", sd {self.deviation:.2f}"
+        remarks = {"winner": self.winner, "published": self.published, self.unranked: self.unranked}
+        remarks[f"mean of {len(self.entries)} seeds{spread}"] = self.is_mean
+        return [remark for remark, applies in remarks.items() if applies]
 
     def as_json(self) -> dict[str, Any]:
         names = ["rank", "system", "label", "overall", "subsets", "interval", "p_value_next", "tied_with_next"]
@@ -58,7 +76,10 @@ class Row:
         if not self.entry:
             return value | {"source": self.published}
         run, system = self.entry.run, self.entry.run.system
-        value |= {"run_id": run.run_id, "created": run.created, "complete": run.complete, "seed": run.seed}
+        value |= {"run_id": run.run_id, "created": run.created, "complete": run.complete}
+        value |= {"seed": None if self.is_mean else run.seed, "sd": self.deviation, "contaminated": self.contaminated}
+        value["seeds"] = [entry.run.seed for entry in self.entries if entry.run.seed is not None]
+        value["run_ids"] = [entry.run.run_id for entry in self.entries]
         declared = {"licence": system.licence, "source": system.source, "open_source": system.is_open_source}
         return value | {"train_on": run.train_on, "params": system.params} | declared
 
@@ -152,6 +173,8 @@ class Board:
         captions = [f"Lower {self.label} is better."] * self.score_info[self.score].lower_is_better
         if any(row.tied_with_next for row in self.rows):
             captions.append(f"{TIED} Tied with the next ranked run (paired randomization test, p ≥ {ALPHA}).")
+        if any(row.is_mean for row in self.rows):
+            captions.append("A mean's interval and test cover the choice of sentences; sd is the spread over seeds.")
         declared = {f"{row.system}: {_listed(row.resources)}": 0 for row in self.rows if row.resources}
         if with_resources and declared:
             captions.append(f"Outside resources of {'. Of '.join(declared)}.")

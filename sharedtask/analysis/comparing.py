@@ -11,14 +11,17 @@ from sharedtask.analysis.comparisons import Change, Changes, Comparison, Contras
 from sharedtask.analysis.entries import Catalog, Entry, Reference, choose_subsets
 from sharedtask.analysis.gold import GoldFinder, GoldNotFound
 from sharedtask.analysis.inspecting import EXAMPLES, check_limit, mistakes_of
-from sharedtask.analysis.labels import labels_of
+from sharedtask.analysis.labels import labels_of, short_id
+from sharedtask.analysis.ranking import rows_in_place_of
 from sharedtask.analysis.resampling import RESAMPLES, check_resampling
 from sharedtask.analysis.significance import Measure, adjust, paired_test
 from sharedtask.errors import InputError, SharedTaskError, unknown
 from sharedtask.record import Run
 from sharedtask.registry import registry
 from sharedtask.scoring import subset_weights
+from sharedtask.summaries import contamination
 from sharedtask.task import Task
+from sharedtask.tracking.withholding import gold_may_be_withheld
 from sharedtask.views import Mistake
 
 Mistakes = Mapping[str, Sequence[Mistake]]
@@ -42,16 +45,21 @@ def compare(
 ) -> Comparison:
     """Test `b`, and any others, against the baseline `a`, on the subsets that all of them have.
 
-    The tests need no gold. Where it is found, up to `limit` examples show what each run fixed and broke; on a test
-    split only if `examples` is true. The other keywords are those of `GoldFinder`.
+    The tests need gold only where a run's counts were withheld and its folder is elsewhere. Where gold is found, up to
+    `limit` examples show what each run fixed and broke; on a test split only if `examples` is true.
+    The other keywords are those of `GoldFinder`.
     """
     check_resampling(resamples, seed)
     check_limit(limit)
     chosen, finder = registry().task(task), GoldFinder(**gold)
     catalog = Catalog(chosen, split, dataset)
     first, *rest = entries = [catalog.find(reference) for reference in (a, b, *others)]
-    labels, score = labels_of([entry.run for entry in entries]), score or chosen.rules.ranking.score
-    names = _common_subsets(chosen, entries, labels, subsets)
+    runs, score = [entry.run for entry in entries], score or chosen.rules.ranking.score
+    try:
+        names = _common_subsets(chosen, entries, labels_of(runs, ()), subsets)
+    except InputError as error:
+        raise InputError("\n".join([str(error), *catalog.notes])) from None
+    labels = labels_of(runs, names)
     for entry, label in zip(entries, labels, strict=True):
         if score not in (shared := set.intersection(*(set(entry.run.subsets[name]) for name in names))):
             raise unknown("score", score, shared, f"These are the scores of {label}.")
@@ -59,15 +67,21 @@ def compare(
     result = Comparison(first.run, labels[0], score, first.run.score_info[score], [], resamples, seed)
     for entry, label in zip(rest, labels[1:], strict=True):
         pairs = {
-            name: (measure.counts(first.run, first.counts, name), measure.counts(entry.run, entry.counts, name))
+            name: (finder.counts(chosen, first, name, measure), finder.counts(chosen, entry, name, measure))
             for name in names
         }
         tests = paired_test(measure, pairs, weights, resamples=resamples, seed=seed)
         result.contrasts.append(Contrast(entry.run, label, *tests))
     adjust([contrast.overall for contrast in result.contrasts])
     adjust([test for contrast in result.contrasts for test in contrast.subsets.values()])
-    result.notes += _cautions(chosen, [entry.run for entry in entries], names, chosen_by_user=bool(subsets))
-    shown = not any(entry.run.gold_is_secret for entry in entries) if examples is None else examples
+    result.notes += [*catalog.notes, *_not_on_the_board(catalog, names)]
+    for run in runs:
+        if seen := [subset for subset in names if subset in run.contaminated]:
+            result.notes.append(
+                f"The run {short_id(run)} of {run.system.name} is contaminated, and has no rank: it {contamination(seen)}."
+            )
+    result.notes += _cautions(chosen, runs, names, chosen_by_user=bool(subsets))
+    shown = not any(gold_may_be_withheld(run, chosen) for run in runs) if examples is None else examples
     try:
         scored = finder.task_of(chosen, first.run)
         before, *afters = ({s: mistakes_of(scored, finder.output(chosen, e, s)) for s in names} for e in entries)
@@ -123,6 +137,17 @@ def _common_subsets(
             )
             raise InputError(f"{labels[0]} and {label} are not comparable: {reason}.\n{remedy}")
     return names
+
+
+def _not_on_the_board(catalog: Catalog, subsets: Sequence[str]) -> list[str]:
+    """A name means a system's latest run, while a board shows its best configuration."""
+    notes = []
+    for name, entry in catalog.named.items():
+        for row in rows_in_place_of(catalog, entry, subsets):
+            ids = ", ".join(each.short_id for each in row.entries)
+            shown = f"the mean of {len(row.entries)} seeds ({ids})" if row.is_mean else f"the run {ids}"
+            notes.append(f"The run {entry.short_id} is not the one on the leaderboard, where {name} is {shown}.")
+    return list(dict.fromkeys(notes))
 
 
 def _cautions(task: Task, runs: Sequence[Run], subsets: Sequence[str], chosen_by_user: bool) -> list[str]:

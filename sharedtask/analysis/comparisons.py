@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from sharedtask.analysis.boards import interval_text, p_cell
+from sharedtask.analysis.labels import short_id
 from sharedtask.analysis.resampling import ALPHA
 from sharedtask.analysis.significance import Difference
 from sharedtask.record import Run, ScoreInfo
@@ -98,6 +99,10 @@ class Comparison:
 
     def verdict(self, contrast: Contrast) -> str:
         test, label = contrast.overall, self.score_info.label
+        if any(subset in run.contaminated for run in (self.baseline, contrast.run) for subset in contrast.subsets):
+            return "No verdict: a contaminated run's score says nothing about how good its system is."
+        if test.untested:
+            return f"No interval and no p: {test.untested}."
         if test.difference is None or test.p_adjusted is None:
             return f"{label} is undefined here, so the runs cannot be tested on it."
         p = f"p = {p_cell(test.p_adjusted).text()}"
@@ -125,7 +130,10 @@ class Comparison:
         table.footer = [row("average", contrast.overall)] * several
         method = f"paired randomization test over sentences, {self.resamples:,} resamples, seed {self.seed}"
         holm = ", after Holm's correction" * corrected
-        table.captions = [self.verdict(contrast), f"{SIGNIFICANT} p < {ALPHA}{holm} ({method})."]
+        table.captions = [self.verdict(contrast)]
+        if any(test.p_value is not None for test in contrast.subsets.values()):
+            table.captions.append(f"{SIGNIFICANT} p < {ALPHA}{holm} ({method}).")
+        table.captions.append(f"A is the run {short_id(run)}, and B is the run {short_id(contrast.run)}.")
         if contrast.fixed and contrast.broke:
             table.captions.append(f"B fixed {contrast.fixed.count:,} and broke {contrast.broke.count:,}.")
         return table
@@ -143,4 +151,10 @@ class Comparison:
 
 
 def _identity(run: Run, label: str) -> dict[str, Any]:
-    return {"system": run.system.name, "label": label, "run_id": run.run_id, "track": run.track}
+    return {
+        "system": run.system.name,
+        "label": label,
+        "run_id": run.run_id,
+        "track": run.track,
+        "contaminated": list(run.contaminated),
+    }

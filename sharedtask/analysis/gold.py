@@ -4,20 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext, suppress
+from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from sharedtask.analysis.entries import Entry
+from sharedtask.analysis.entries import Entry, Withheld
+from sharedtask.analysis.resampling import Counted
+from sharedtask.analysis.significance import Measure
 from sharedtask.data.store import Data, datasets, open_data
 from sharedtask.errors import InputError, SharedTaskError, UsageError
 from sharedtask.evaluating import Paths, loose_data
 from sharedtask.protocol import Evaluation, Protocol
 from sharedtask.record import Run
 from sharedtask.registry import registry
+from sharedtask.scoring import Counts, score_subset
 from sharedtask.task import Split, Task
 from sharedtask.text import TextFile
+from sharedtask.tracking.moving import places
 from sharedtask.views import Fold, Output
 
 
@@ -37,6 +42,7 @@ class GoldFinder:
     encoding: str = "utf-8"
     _opened: dict[tuple[object, ...], Data] = field(default_factory=dict, init=False, repr=False)
     _found: dict[tuple[object, ...], tuple[Split, Any]] = field(default_factory=dict, init=False, repr=False)
+    _counted: dict[tuple[Entry, str], Counts] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
         if self.data and self.gold:
@@ -61,6 +67,25 @@ class GoldFinder:
             predictions = task.for_own_files().read_predictions(TextFile(path), examples)
         return Output(subset, examples.inputs, examples.gold, predictions, folds)
 
+    def counts(self, task: Task, entry: Entry, subset: str, measure: Measure) -> Counted:
+        """A run's stored counts or, where they were withheld, new ones from its predictions and the gold here."""
+        if subset in entry.counts:
+            return measure.counts(entry.run, entry.counts, subset)
+        if (entry, subset) not in self._counted:
+            try:
+                output = self.output(task, entry, subset)
+            except GoldNotFound:
+                if self.was_told:
+                    raise
+                raise Withheld(
+                    f"the per-sentence counts of {entry.run.system.name} ({entry.short_id}) would reveal withheld "
+                    "gold, so they are not in MLflow, and neither its run folder nor that gold is here.\n"
+                    "Import the gold, or give its place to `compare` or `report` with --data DIR."
+                ) from None
+            task, examples = self.task_of(task, entry.run), Split(output.inputs, output.gold)
+            self._counted[entry, subset] = score_subset(task, deepcopy(entry.run), subset, examples, output.predictions)
+        return measure.counts(entry.run, {subset: self._counted[entry, subset]}, subset)
+
     def _evaluation(self, task: Task, run: Run, subset: str) -> tuple[Protocol, Evaluation]:
         wanted, tried = run.results[subset], []
         no_dev = "holdout" if wanted.protocol == "holdout" else "cv"
@@ -82,9 +107,10 @@ class GoldFinder:
         if given := self.data or self.gold:
             yield self._open(task, run, subset, Path(given), is_folder=bool(self.data) or Path(given).is_dir())
             return
-        with suppress(SharedTaskError, OSError):
-            if run.data_dir and ((place := Path(run.data_dir)).is_dir() or place.is_file()):
-                yield self._open(task, run, subset, place, is_folder=place.is_dir())
+        for place in places(run.data_dir) if run.data_dir else ():
+            with suppress(SharedTaskError, OSError):
+                if place.is_dir() or place.is_file():
+                    yield self._open(task, run, subset, place, is_folder=place.is_dir())
         for name, data in sorted(datasets(task).items(), key=lambda item: item[0] != run.dataset):
             yield self._opened.setdefault((name, repr(task.options)), data)
 

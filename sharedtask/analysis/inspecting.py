@@ -10,6 +10,7 @@ from typing import Any
 from sharedtask.analysis import generic_views
 from sharedtask.analysis.entries import Catalog, Entry, Reference, choose_subsets
 from sharedtask.analysis.gold import GoldFinder
+from sharedtask.analysis.labels import labels_of
 from sharedtask.analysis.significance import Measure
 from sharedtask.data.store import split_names
 from sharedtask.errors import UsageError, unknown
@@ -17,6 +18,7 @@ from sharedtask.record import Run
 from sharedtask.registry import registry
 from sharedtask.tables import Table
 from sharedtask.task import Task
+from sharedtask.token_blocks import per_sentence
 from sharedtask.views import Mistake, Output, View
 
 EXAMPLES = 10
@@ -30,7 +32,8 @@ class ErrorAnalysis:
 
     def describe(self) -> str:
         run = self.run
-        return f"{run.system.name} ({run.run_id or run.run_dir}) on dataset {run.dataset}, {run.split}"
+        [label] = labels_of([run], self.subsets)
+        return f"{label} ({run.run_id or run.run_dir}) on dataset {run.dataset}, {run.split}"
 
     def tables(self) -> list[Table]:
         return [view.table for view in self.views]
@@ -59,7 +62,7 @@ def error_analysis(
     entry = Catalog(chosen, split, dataset).find(run)
     names = choose_subsets(chosen, subsets, list(entry.run.subsets))
     outputs = [finder.output(chosen, entry, subset) for subset in names]
-    found = views_of(finder.task_of(chosen, entry.run), entry, outputs, limit)
+    found = views_of(chosen, entry, finder, outputs, limit)
     offered, wanted = {view.name for view in found}, split_names(views)
     if strays := [name for name in wanted if name not in offered]:
         raise unknown("view", strays[0], offered)
@@ -71,12 +74,13 @@ def check_limit(limit: int) -> None:
         raise UsageError("--limit cannot be negative.")
 
 
-def views_of(task: Task, entry: Entry, outputs: Sequence[Output], limit: int) -> list[View]:
+def views_of(task: Task, entry: Entry, finder: GoldFinder, outputs: Sequence[Output], limit: int) -> list[View]:
+    task = finder.task_of(task, entry.run)
     if (own := task.error_views(outputs, limit)) is not None:
         return list(own)
     run = entry.run
     measure = Measure.of(task, run, run.ranked_by)
-    counts = {output.subset: measure.counts(run, entry.counts, output.subset) for output in outputs}
+    counts = {o.subset: per_sentence(finder.counts(task, entry, o.subset, measure), o.inputs) for o in outputs}
     found = [mistake for output in outputs for mistake in mistakes_of(task, output)]
     return generic_views.views(outputs, found, counts, measure, run.score_info[run.ranked_by].label, limit)
 

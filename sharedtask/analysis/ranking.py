@@ -4,21 +4,23 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sharedtask.analysis import published as publications
+from sharedtask.analysis.board_tests import BoardTests
 from sharedtask.analysis.boards import Board, Leaderboard, Row, tell_apart
 from sharedtask.analysis.entries import Catalog, Entry, choose_subsets
+from sharedtask.analysis.gold import GoldFinder
 from sharedtask.analysis.labels import labels_of
-from sharedtask.analysis.significance import Difference, Measure, paired_test, run_intervals
+from sharedtask.analysis.seeds import with_means
 from sharedtask.columns import digest_of
 from sharedtask.data.store import split_names
-from sharedtask.errors import SharedTaskError, UsageError, unknown
+from sharedtask.errors import UsageError, unknown
 from sharedtask.record import Run
 from sharedtask.registry import registry
 from sharedtask.scoring import average, subset_weights
+from sharedtask.summaries import contamination
 from sharedtask.task import Task
 
 TESTED_ROWS = 20
@@ -45,13 +47,14 @@ def leaderboard(
     track: str | None = None,
     published: bool = False,
     tested: int = TESTED_ROWS,
+    finder: GoldFinder | None = None,
 ) -> Leaderboard:
     """Rank the runs in MLflow, on one board per signature and track.
 
     `rank_by` names a score, or subsets and groups to average over, or both. Neighbours among the first `tested` runs
-    of a board are tested for a tie.
+    of a board are tested for a tie; `finder` finds the gold for that where counts were withheld.
     """
-    chosen = registry().task(task)
+    chosen, finder = registry().task(task), finder or GoldFinder()
     if track and track not in chosen.rules.tracks:
         raise unknown("track", track, chosen.rules.tracks)
     entries = [entry for entry in Catalog(chosen, split, dataset).entries if track in (None, entry.run.track)]
@@ -79,7 +82,7 @@ def leaderboard(
         _rank(board, all_runs)
         if scope.is_official and score == chosen.rules.ranking.score:
             _name_winner(chosen, board, scope)
-        _add_statistics(chosen, board, scope, tested)
+        BoardTests(chosen, board, finder).fill_in(tested, has_own_average=bool(scope.subsets))
     if not boards:
         notes.append(f"No logged run to rank. Make one with `sharedtask run --task {chosen.name} --system NAME`.")
     tell_apart([board for board, _ in boards])
@@ -92,11 +95,21 @@ def leaderboard(
     return Leaderboard(chosen.name, sorted((board for board, _ in boards), key=place), notes)
 
 
-def difference_between(task: Task, board: Board, a: Entry, b: Entry) -> Difference:
-    """The paired test of two of a board's ranked runs. It gives the p-value that `compare` does."""
-    measure = Measure.of(task, a.run, board.score)
-    pairs = {s: (measure.counts(a.run, a.counts, s), measure.counts(b.run, b.counts, s)) for s in board.weights}
-    return paired_test(measure, pairs, board.weights, intervals=False)[0]
+def rows_in_place_of(catalog: Catalog, entry: Entry, subsets: Sequence[str]) -> list[Row]:
+    """What the boards of these subsets show for a run's system, where that is not this very run alone."""
+    task, run, score = catalog.task, entry.run, catalog.task.rules.ranking.score
+    usable = [e for e in catalog.entries if not e.run.failed and score in e.run.score_info]
+    own = [each for each in usable if each.run.system.name == run.system.name]
+    scopes = [Scope(subset, (subset,)) for subset in subsets] if task.rules.ranking.by == "subset" else [Scope()]
+    rows = []
+    for scope in scopes:
+        boards = _gather(task, own, score, scope)
+        holding = [board for board in boards if any(row.entry is entry for row in board.rows)]
+        for board in holding:
+            _rank(board, all_runs=False)
+            if board.rows[0].entries != [entry]:
+                rows.append(board.rows[0])
+    return rows
 
 
 def _criterion(
@@ -135,7 +148,9 @@ def _gather(task: Task, entries: list[Entry], score: str, scope: Scope) -> list[
     """A board for each kind of whole run. A partial run joins the boards that agree with it on the subsets it has."""
     boards: dict[tuple[object, ...], tuple[Board, Run]] = {}
     homes: dict[tuple[object, ...], list[Board]] = {}
-    for row in sorted(_rows(entries, score, scope), key=lambda row: (bool(row.unranked), -len(row.subsets))):
+    for row in sorted(
+        _rows(entries, score, scope), key=lambda row: (bool(row.unranked), -len(row.subsets), row.contaminated)
+    ):
         assert row.entry
         run, covered = row.entry.run, list(row.subsets)
         key = _key(task, run, covered)
@@ -145,7 +160,7 @@ def _gather(task: Task, entries: list[Entry], score: str, scope: Scope) -> list[
         if not (row.unranked and homes[key]) and key not in boards:
             boards[key] = _new_board(task, run, score, scope, row), run
         for board in (row.unranked and homes[key]) or [boards[key][0]]:
-            board.rows.append(Row(**vars(row)))
+            board.rows.append(replace(row))
     return [board for board, _ in boards.values()]
 
 
@@ -161,7 +176,15 @@ def _rows(entries: list[Entry], score: str, scope: Scope) -> Iterator[Row]:
             overall = average(own, dict.fromkeys(own, 1 / len(own))) if scope.subsets else run.overall
         lacking = [subset for subset in needed if subset not in own]
         why = f"only {', '.join(own)}" if len(own) < len(lacking) else f"lacks {', '.join(lacking)}"
-        yield Row(system=run.system.name, overall=overall, subsets=own, entry=entry, unranked=why if lacking else "")
+        contaminated = [subset for subset in run.contaminated if subset in own]
+        yield Row(
+            system=run.system.name,
+            overall=overall,
+            subsets=own,
+            entries=[entry],
+            contaminated=contaminated,
+            unranked=why if lacking else "",
+        )
 
 
 def _key(task: Task, run: Run, subsets: list[str]) -> tuple[object, ...]:
@@ -199,21 +222,29 @@ def _new_board(task: Task, run: Run, score: str, scope: Scope, first: Row) -> Bo
 
 
 def _rank(board: Board, all_runs: bool) -> None:
+    everyone = [row.entry.run for row in board.rows if row.entry]
+    board.rows = list(with_means(board.rows, board.score, singly_too=all_runs))
     for row in board.rows:
-        if not row.unranked and row.overall.get(board.score) is None:
+        if row.contaminated:
+            row.unranked = "trained on evaluated sentences"
+        elif not row.unranked and row.overall.get(board.score) is None:
             row.unranked = f"no {board.label}"
 
-    def place(row: Row) -> tuple[bool, int, list[str], float]:
-        return bool(row.unranked), -len(row.subsets), list(row.subsets), -board.merit(row.overall)
+    def place(row: Row) -> tuple[object, ...]:
+        standing = bool(row.unranked), bool(row.contaminated)
+        return *standing, -len(row.subsets), list(row.subsets), -board.merit(row.overall)
 
-    everyone = [row.entry.run for row in board.rows if row.entry]
     best: dict[object, Row] = {}
     for row in sorted(board.rows, key=place):  # of equal runs, the earlier comes first
-        best.setdefault(row if all_runs or row.published else row.system, row)
+        best.setdefault(row if all_runs or row.published else (row.system, bool(row.contaminated)), row)
     board.rows = list(best.values())
-    logged = {row.entry: row for row in board.rows if row.entry}
-    for row, label in zip(logged.values(), labels_of([entry.run for entry in logged], everyone), strict=True):
+    logged = [row for row in board.rows if row.entries]
+    means = {position for position, row in enumerate(logged) if row.is_mean}
+    labels = labels_of([row.entries[-1].run for row in logged], board.weights, everyone, means)
+    for row, label in zip(logged, labels, strict=True):
         row.label = label
+    if subsets := sorted({subset for row in logged for subset in row.contaminated}):
+        board.notes.append(f"A contaminated run has no rank: it {contamination(subsets)}.")
     ranks: dict[float, int] = {}
     for position, row in enumerate(board.rows, 1):
         row.label = row.label or row.system
@@ -234,27 +265,3 @@ def _name_winner(task: Task, board: Board, scope: Scope) -> None:
     if needs_source:
         rule = "the best logged system that declares an open licence and a source address"
         board.notes.append(f"The winner is {rule}." if eligible else f"No winner yet: it is {rule}.")
-
-
-def _add_statistics(task: Task, board: Board, scope: Scope, tested: int) -> None:
-    """Intervals were logged with each run. Those of other averages, and the tests, need the runs' counts."""
-    ranked = [(row, row.entry) for row in board.rows if row.rank and row.entry]
-    for row in board.rows:
-        if row.entry and len(row.subsets) == 1:
-            row.interval = row.entry.intervals.subsets.get(next(iter(row.subsets)), {}).get(board.score)
-        elif row.entry and not scope.subsets:
-            row.interval = row.entry.intervals.overall.get(board.score)
-    problems = {}
-    first = ranked[: max(tested, 0)]
-    for (row, entry), below in pairwise([*first, None]):  # type: ignore[misc]
-        try:
-            if below:
-                row.p_value_next = difference_between(task, board, below[1], entry).p_value
-            if row.interval is None:
-                row.interval = run_intervals(task, entry.run, entry.counts, board.weights).overall.get(board.score)
-        except SharedTaskError as error:
-            problems[row.label] = " ".join(str(error).split("\n"))
-    if problems:
-        board.notes.append(f"Not tested for a tie: {', '.join(problems)}, since {next(iter(problems.values()))}")
-    if len(ranked) > max(tested, 1):
-        board.notes.append(f"Only the first {len(first)} runs are tested for ties; --tested changes that.")

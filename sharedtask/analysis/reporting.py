@@ -10,17 +10,19 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from sharedtask.analysis.board_tests import BoardTests
 from sharedtask.analysis.boards import Board, Leaderboard, Row
 from sharedtask.analysis.entries import Entry
 from sharedtask.analysis.gold import GoldFinder, GoldNotFound
 from sharedtask.analysis.inspecting import check_limit, views_of
 from sharedtask.analysis.pages import render
-from sharedtask.analysis.ranking import difference_between, leaderboard
+from sharedtask.analysis.ranking import leaderboard
 from sharedtask.analysis.significance import Difference, adjust
 from sharedtask.errors import InputError, SharedTaskError, UsageError
 from sharedtask.files import atomic
 from sharedtask.registry import registry
 from sharedtask.task import Task
+from sharedtask.tracking.withholding import gold_may_be_withheld
 from sharedtask.views import View
 
 DETAILED_RUNS = 8
@@ -67,11 +69,17 @@ class Section:
         for board in self.boards:
             for subset in board.weights:
                 rows = [row for row in board.rows if row.subsets.get(subset, {}).get(board.score) is not None]
-                merits = [board.merit(row.subsets[subset]) for row in rows]
-                places = {merit: place for place, merit in enumerate(sorted(set(merits)))}
-                heats = (places[merit] / (len(places) - 1) if len(places) > 1 else 0.5 for merit in merits)
-                values = (row.subsets[subset][board.score] or 0.0 for row in rows)
-                columns.append((subset, dict(zip((row.label for row in rows), map(Shade, values, heats), strict=True))))
+                merits = sorted({board.merit(row.subsets[subset]) for row in rows if subset not in row.contaminated})
+                shades = {}
+                for row in rows:
+                    if subset in row.contaminated:
+                        heat = 0.0
+                    elif len(merits) > 1:
+                        heat = merits.index(board.merit(row.subsets[subset])) / (len(merits) - 1)
+                    else:
+                        heat = 0.5
+                    shades[row.label] = Shade(row.subsets[subset][board.score] or 0.0, heat)
+                columns.append((subset, shades))
         return columns
 
 
@@ -93,7 +101,7 @@ def report(
     chosen, path = registry().task(task), Path(out).absolute()
     _check_destination(path)
     finder = GoldFinder(**{name: keywords.pop(name) for name in _FINDER_KEYWORDS if name in keywords})
-    ranked = leaderboard(chosen, **keywords)
+    ranked = leaderboard(chosen, finder=finder, **keywords)
     if not ranked.boards:
         raise InputError("\n".join(["there is nothing to report.", *ranked.notes]))
     sections: dict[object, Section] = {}
@@ -102,11 +110,12 @@ def report(
         sections.setdefault(key, Section([])).boards.append(board)
     notes = list(ranked.notes)
     for section in sections.values():
-        is_secret = any(row.entry.run.gold_is_secret for board in section.boards for row in board.rows if row.entry)
+        runs = [entry.run for board in section.boards for row in board.rows for entry in row.entries]
+        is_secret = any(gold_may_be_withheld(run, chosen) for run in runs)
         shown = not is_secret if examples is None else examples
         for board in section.boards:
             rows = [(row, row.entry) for row in board.rows if row.entry][: max(detailed, 0)]
-            _add_matrix(chosen, section, board, [(row, entry) for row, entry in rows if row.rank])
+            _add_matrix(section, BoardTests(chosen, board, finder), [row for row, _ in rows if row.rank])
             notes += _add_errors(chosen, section, rows, finder, limit * shown, shown)
         if not shown:
             section.notes.append("Examples are left out, since they reveal the gold. --examples adds them.")
@@ -127,11 +136,15 @@ def _check_destination(path: Path) -> None:
         raise UsageError(f"{path} exists, and is not an earlier report.\nGive --out a new file, such as report.html.")
 
 
-def _add_matrix(task: Task, section: Section, board: Board, rows: Sequence[tuple[Row, Entry]]) -> None:
+def _add_matrix(section: Section, tester: BoardTests, rows: Sequence[Row]) -> None:
+    board = tester.board
     try:
-        tests = {(a, b): difference_between(task, board, y, x) for (a, x), (b, y) in combinations(rows, 2)}
+        tests = {(a, b): tester.difference(b, a) for a, b in combinations(rows, 2)}
     except SharedTaskError as error:
         board.notes.append(f"No significance matrix: {' '.join(str(error).splitlines())}")
+        return
+    if untested := next((test.untested for test in tests.values() if test.untested), None):
+        board.notes.append(f"No significance matrix: {untested}.")
         return
     adjust(list(tests.values()))
     section.matrices[board] = tests
@@ -143,11 +156,13 @@ def _add_errors(
     """Returns what went wrong in full. The page, which may be passed on, gets it without this machine's paths."""
     problems = []
     for row, entry in rows:
+        if row.is_mean:
+            section.notes.append(f"The errors of {row.label} are those of its latest seed, the run {entry.short_id}.")
         subsets, output = list(row.subsets), cache(partial(finder.output, task, entry))
         choices = ({ALL_SUBSETS: subsets} if len(subsets) > 1 else {}) | {subset: [subset] for subset in subsets}
         try:
             for name, members in choices.items():
-                views = views_of(finder.task_of(task, entry.run), entry, list(map(output, members)), limit)
+                views = views_of(task, entry, finder, list(map(output, members)), limit)
                 key = (row.label, name)
                 key = (f"{row.label} ({entry.short_id})", name) if key in section.errors else key
                 section.errors[key] = [view for view in views if shown or not view.reveals_gold]

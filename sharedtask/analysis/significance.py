@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from msgspec import Struct
@@ -31,6 +31,8 @@ class Intervals(Struct, kw_only=True):
 
     overall: dict[str, Interval] = {}
     subsets: dict[str, dict[str, Interval]] = {}
+    checked: bool = False
+    """Whether those of too few sentences were left out. A stored run may have some."""
 
 
 class Difference(Struct, kw_only=True):
@@ -43,6 +45,8 @@ class Difference(Struct, kw_only=True):
     p_value: float | None = None
     p_adjusted: float | None = None
     """After Holm's correction, among the tests that were made together."""
+    untested: str | None = None
+    """Why a difference has no interval and no p-value."""
 
     @property
     def is_significant(self) -> bool:
@@ -55,6 +59,8 @@ class Measure:
 
     metric: Metric
     score: str
+    shares: tuple[float, ...] = ()
+    """Where several seeds' counts stand `side_by_side`, the share of each in the mean of their scores."""
 
     @classmethod
     def of(cls, task: Task, run: Run, score: str) -> Measure:
@@ -65,7 +71,14 @@ class Measure:
         raise SharedTaskError(f"the metric {name} is not installed.\nInstall its plugin to resample {score}.")
 
     def __call__(self, totals: Counted) -> Floats:
-        return _scores(self.metric, totals)[self.score]
+        if not self.shares:
+            return _scores(self.metric, totals)[self.score]
+        seeds: dict[str, dict[str, Floats]] = {}
+        for key, values in totals.items():
+            place, _, name = key.partition("/")
+            seeds.setdefault(place, {})[name] = values
+        scores = {place: _scores(self.metric, own)[self.score] for place, own in seeds.items()}
+        return _average(scores, {str(place): share for place, share in enumerate(self.shares)})
 
     def counts(self, run: Run, counts: Mapping[str, Counts], subset: str) -> Counted:
         """A subset's counts, provided that the installed metric still makes the run's score of them."""
@@ -82,24 +95,36 @@ class Measure:
         return own
 
 
-def run_intervals(task: Task, run: Run, counts: Mapping[str, Counts], weights: Weights | None = None) -> Intervals:
-    """Of every score whose metric is installed: per subset, and for the task's average or the one given."""
-    weights = weights or subset_weights(task.rules, run.subsets)
+def side_by_side(tables: Sequence[Counted]) -> Counted:
+    """Several seeds' counts as one table, so that all of them get the same draws of sentences."""
+    return {f"{place}/{name}": values for place, table in enumerate(tables) for name, values in table.items()}
+
+
+def score_interval(measure: Measure, tables: Mapping[str, Counted], weights: Weights) -> Interval | None:
+    """Of one score's weighted average, with the draws of `run_intervals`."""
+    weighed = {subset: tables[subset] for subset, weight in weights.items() if weight}
+    if any(resampling.why_not_resampled(table) for table in weighed.values()):
+        return None
+    resampled = {subset: measure(_bootstrap(table, subset)) for subset, table in weighed.items()}
+    return resampling.interval(_average(resampled, weights))
+
+
+def run_intervals(task: Task, run: Run, counts: Mapping[str, Counts]) -> Intervals:
+    """Of every score whose metric is installed: per subset, and for the task's average."""
+    weights = subset_weights(task.rules, run.subsets)
     resampled: dict[str, dict[str, Floats]] = {}
     for subset in weights:
-        metrics = [metric for metric in registry().metrics(task) if counts[subset].get(metric.name)]
-        tables, random = [counts[subset][metric.name] for metric in metrics], resampling.generator(0, subset)
-        totals = resampling.bootstrap(tables, INTERVAL_RESAMPLES, random) if tables else []
         resampled[subset] = {}
-        for metric, summed in zip(metrics, totals, strict=True):
-            try:
-                resampled[subset] |= _scores(metric, summed)
-            except SharedTaskError:
-                continue  # a metric that cannot be resampled costs only its own intervals
+        for metric in registry().metrics(task):
+            table = counts[subset].get(metric.name, {})
+            if not resampling.why_not_resampled(table):
+                with suppress(SharedTaskError):  # a metric that cannot be resampled costs only its own intervals
+                    resampled[subset] |= _scores(metric, _bootstrap(table, subset))
     weighed = [subset for subset, weight in weights.items() if weight]
     shared = [name for name in run.score_info if weighed and all(name in resampled[subset] for subset in weighed)]
     overall = {name: _average({subset: resampled[subset][name] for subset in weighed}, weights) for name in shared}
-    return Intervals(overall=_intervals(overall), subsets={s: _intervals(row) for s, row in resampled.items()})
+    subsets = {subset: _intervals(scores) for subset, scores in resampled.items()}
+    return Intervals(overall=_intervals(overall), subsets=subsets, checked=True)
 
 
 def paired_test(
@@ -112,15 +137,25 @@ def paired_test(
     intervals: bool = True,
 ) -> tuple[Difference, dict[str, Difference]]:
     """The difference in the weighted average, and in each subset. Sentences never leave their subset."""
+    scores = {subset: [measure(totals_of(counts)) for counts in pair] for subset, pair in pairs.items()}
+    reasons = {subset: resampling.why_not_resampled(*pair) for subset, pair in pairs.items()}
     rows: dict[str, list[Floats]] = {}
+    subsets = {}
     for subset, (a, b) in pairs.items():
+        if reasons[subset]:
+            subsets[subset] = _difference(*scores[subset], untested=reasons[subset])
+            continue
         random = resampling.generator(seed, subset)
-        rows[subset] = [measure(totals_of(counts)) for counts in (a, b)]
-        resampled: list[Any] = [resampling.exchange(a, b, resamples, random)]
-        resampled += [resampling.bootstrap([a, b], resamples, random)] if intervals else []
-        rows[subset] += [measure(second) - measure(first) for first, second in resampled]
-    averages = (_average(dict(zip(rows, column, strict=True)), weights) for column in zip(*rows.values(), strict=True))
-    return _difference(*averages), {subset: _difference(*row) for subset, row in rows.items()}
+        resampled = [resampling.exchange(a, b, resamples, random)]
+        if intervals:
+            first, second = resampling.bootstrap([a, b], resamples, random)
+            resampled.append((first, second))
+        rows[subset] = [measure(second) - measure(first) for first, second in resampled]
+        subsets[subset] = _difference(*scores[subset], *rows[subset])
+    # One subset that cannot be resampled leaves the average's spread unknown.
+    if blocking := [subset for subset, weight in weights.items() if weight and reasons[subset]]:
+        return _difference(*_averages(scores, weights), untested=f"on {blocking[0]} {reasons[blocking[0]]}"), subsets
+    return _difference(*_averages(scores, weights), *_averages(rows, weights)), subsets
 
 
 def adjust(family: list[Difference]) -> None:
@@ -130,13 +165,26 @@ def adjust(family: list[Difference]) -> None:
         test.p_adjusted = adjusted
 
 
-def _difference(a: Floats, b: Floats, exchanged: Floats, bootstrapped: Floats | None = None) -> Difference:
+def _difference(
+    a: Floats,
+    b: Floats,
+    exchanged: Floats | None = None,
+    bootstrapped: Floats | None = None,
+    *,
+    untested: str | None = None,
+) -> Difference:
     first, second = (score.item() if np.isfinite(score).all() else None for score in (a, b))
     if first is None or second is None:
         return Difference(a=first, b=second)
+    if exchanged is None:
+        return Difference(a=first, b=second, difference=second - first, untested=untested)
     interval = None if bootstrapped is None else resampling.interval(bootstrapped)
     p_value = resampling.p_value(second - first, exchanged)
     return Difference(a=first, b=second, difference=second - first, interval=interval, p_value=p_value)
+
+
+def _bootstrap(table: Counted, subset: str) -> Counted:
+    return resampling.bootstrap([table], INTERVAL_RESAMPLES, resampling.generator(0, subset))[0]
 
 
 def _scores(metric: Metric, totals: Counted) -> dict[str, Floats]:
@@ -153,6 +201,10 @@ def _scores(metric: Metric, totals: Counted) -> dict[str, Floats]:
 
 def _average(scores: Mapping[str, Floats], weights: Weights) -> Floats:
     return np.sum([scores[subset] * weight for subset, weight in weights.items() if weight], axis=0)  # type: ignore[no-any-return]
+
+
+def _averages(rows: Mapping[str, list[Floats]], weights: Weights) -> list[Floats]:
+    return [_average(dict(zip(rows, column, strict=True)), weights) for column in zip(*rows.values(), strict=True)]
 
 
 def _intervals(scores: Mapping[str, Floats]) -> dict[str, Interval]:

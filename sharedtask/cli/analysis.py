@@ -14,7 +14,7 @@ _RUN = "a run's id, a system's name for its latest run, or a run folder."
 Split = Annotated[str | None, Option("--split", metavar="NAME", help="Only runs on this split.")]
 Dataset = Annotated[str | None, Option("--dataset", metavar="NAME", help="Only runs on this dataset.")]
 Track = Annotated[str | None, Option("--track", metavar="NAME", help="Only runs in this track.")]
-AllRuns = Annotated[bool, Option("--all", help="Every run, not only each system's best.")]
+AllRuns = Annotated[bool, Option("--all", help="Every run, not only each system's best setting.")]
 RankBy = Annotated[
     list[str] | None, Option("--rank-by", metavar="NAME", help="Another score, a group, some subsets, or `average`.")
 ]
@@ -24,7 +24,11 @@ Gold = Annotated[Path | None, Option("--gold", metavar="PATH", help="The gold fi
 Limit = Annotated[int, Option("--limit", metavar="N", min=0, help="Examples in each list.")]
 Examples = Annotated[
     bool | None,
-    Option("--examples/--no-examples", show_default=False, help="Examples reveal gold: by default none on test."),
+    Option(
+        "--examples/--no-examples",
+        show_default=False,
+        help="Examples reveal gold: by default none on test or a phase's split.",
+    ),
 ]
 
 

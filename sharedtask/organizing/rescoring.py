@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-
-import msgspec
 
 from sharedtask.analysis.entries import Catalog, Entry, Reference
 from sharedtask.analysis.gold import GoldFinder
@@ -19,6 +18,7 @@ from sharedtask.scoring import Counts, add_notes, score_subset, summarize
 from sharedtask.submitting.stored import folder_of
 from sharedtask.task import Split, Task
 from sharedtask.tracking.syncing import log_or_defer, mark_pending
+from sharedtask.tracking.withholding import withheld_artifacts
 
 
 @dataclass
@@ -50,12 +50,16 @@ def rescore(
         raise SharedTaskError(
             f"{chosen.name} has no logged runs with scores.\nName run folders, or log some runs first."
         )
+    result.notes += catalog.notes
     observer.started("Rescoring", len(entries))
     for entry in entries:
         try:
-            run, counts, notes = _scored_again(finder.task_of(chosen, entry.run), entry, finder)
+            stored = entry.record()  # MLflow's copy lacks what may not be shared, and must not replace the folder's
+            stored.run_id, stored.failed = entry.run.run_id, stored.failed or entry.run.failed
+            run, counts, notes = _scored_again(finder.task_of(chosen, stored), entry, stored, finder)
             result.changed[run.id] = _differences(entry.run, run)
-            if run != entry.run:
+            gave_too_much = entry.logged and set(withheld_artifacts(run, chosen)) - set(entry.logged.withheld)
+            if run != stored or result.changed[run.id] or gave_too_much:
                 _store(chosen, entry, run, counts)
             result.runs.append(run)
             result.notes += [note for note in notes if note not in result.notes]
@@ -65,26 +69,28 @@ def rescore(
     return result
 
 
-def _scored_again(task: Task, entry: Entry, finder: GoldFinder) -> tuple[Run, dict[str, Counts], list[str]]:
+def _scored_again(
+    task: Task, entry: Entry, stored: Run, finder: GoldFinder
+) -> tuple[Run, dict[str, Counts], list[str]]:
     """With what this scoring has to say, such as that a metric failed."""
-    run, counts = msgspec.convert(msgspec.to_builtins(entry.run), Run), {}
+    run, counts = deepcopy(stored), {}
     ranking, run.notes = task.rules.ranking, []
     run.task_version, run.ranked_by, run.ranked_per_subset = (
         str(task.rules.version),
         ranking.score,
         ranking.by == "subset",
     )
-    for subset, before in entry.run.subsets.items():
+    for subset, before in stored.subsets.items():
         output = finder.output(task, entry, subset)
         fresh = score_subset(task, run, subset, Split(output.inputs, output.gold), output.predictions)
-        kept = {name: value for name, value in before.items() if entry.run.score_info[name].metric not in fresh}
+        kept = {name: value for name, value in before.items() if stored.score_info[name].metric not in fresh}
         run.results[subset].scores |= {name: value for name, value in kept.items() if name not in run.subsets[subset]}
         counts[subset] = entry.counts.get(subset, {}) | fresh
     run.score_info = {
         name: info for name, info in run.score_info.items() if any(name in s for s in run.subsets.values())
     }
     summarize(task, run)
-    notes, run.notes = run.notes, list(entry.run.notes)
+    notes, run.notes = run.notes, list(stored.notes)
     add_notes(run, notes)
     return run, counts, notes
 
@@ -97,7 +103,6 @@ def _differences(before: Run, after: Run) -> list[str]:
 def _store(task: Task, entry: Entry, run: Run, counts: dict[str, Counts]) -> None:
     folder = folder_of(task, entry)
     with folder.locked():
-        run.curves = folder.record().curves  # a listed run comes without them
         if run.run_id:
             mark_pending(run.id, folder)
         folder.save(run, counts)

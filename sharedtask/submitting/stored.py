@@ -3,44 +3,37 @@
 from __future__ import annotations
 
 import shutil
-from contextlib import suppress
-from pathlib import Path
+from contextlib import ExitStack
 
 from sharedtask.analysis.entries import Catalog, Entry
-from sharedtask.errors import SharedTaskError, unknown
-from sharedtask.files import atomic, read_json
-from sharedtask.folders import RECORD, Plan, RunFolder, open_folder
+from sharedtask.errors import SharedTaskError
+from sharedtask.files import atomic
+from sharedtask.folders import Plan, RunFolder, open_folder
 from sharedtask.names import check_name
-from sharedtask.record import RUN_FORMAT, Run
 from sharedtask.task import Task
+from sharedtask.tracking.moving import is_in_another_home
 
 
 def latest(catalog: Catalog, name: str) -> Entry:
-    """A run by its id, or a system's latest that did not fail. Unlike one to analyse, it need not have scores."""
-    named = [entry for entry in catalog.entries if entry.run.system.name == name and not entry.run.failed]
-    by_id = catalog.with_id(name)
-    if named or len(by_id) == 1:
-        return (named or by_id)[-1]
-    systems = {entry.run.system.name for entry in catalog.entries if not entry.run.failed}
-    hint = f"Run it with --split {catalog.split}, or give a run's id, or its folder as --pred."
-    raise unknown(f"system with a logged {catalog.split} run", name, systems, hint)
+    return catalog.find(name, scored=False)
 
 
 def folder_of(task: Task, entry: Entry) -> RunFolder:
-    """The run's own folder. One that is gone, or on another machine, is made anew from MLflow."""
-    run, folder = entry.run, RunFolder(Path(str(entry.run.run_dir)))
-    with suppress(SharedTaskError):
-        is_whole = all(folder.predictions(task, subset, run.split).is_file() for subset in run.results)
-        if is_whole and folder.record().id == run.id:
-            return folder
-    if entry.logged is None:
-        raise SharedTaskError(f"{folder.path} has lost some of its predictions.\nRun the system again.")
+    """The run's own folder. One that is gone, on another machine or in another home is made anew in this home."""
+    run, own = entry.run, entry.folder
+    is_whole = own and all(own.predictions(task, subset, run.split).is_file() for subset in run.results)
+    if entry.logged is None and not is_whole:
+        raise SharedTaskError(f"{run.run_dir} has lost some of its predictions.\nRun the system again.")
+    if own and is_whole and not (entry.logged and is_in_another_home(own)):
+        return own
     for name in (run.id, *run.results):
         check_name("run or subset", name)
-    folder = open_folder(task, Plan(id=run.id, label=run.system.name, folders=list(run.results)), None)
-    for subset in run.results:
-        with entry.predictions(task, subset) as path, atomic(folder.predictions(task, subset, run.split)) as draft:
-            shutil.copyfile(path, draft)
-    with entry.logged.artifact(RECORD) as path:
-        folder.save(read_json(path, Run, RUN_FORMAT), entry.counts)
+    with ExitStack() as stack:
+        record, counts = entry.record(), entry.counts
+        files = {subset: stack.enter_context(entry.predictions(task, subset)) for subset in run.results}
+        folder = open_folder(task, Plan(id=run.id, label=run.system.name, folders=list(run.results)), None)
+        for subset, path in files.items():
+            with atomic(folder.predictions(task, subset, run.split)) as draft:
+                shutil.copyfile(path, draft)
+    folder.save(record, counts)
     return folder

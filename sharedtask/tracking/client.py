@@ -7,11 +7,14 @@ import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from sharedtask.errors import SharedTaskError
 from sharedtask.files import home, writing
 from sharedtask.redaction import redact
+from sharedtask.tracking.moving import DATABASE, STORE_LOCK, artifact_root, follow_home
 
 QUIET = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
@@ -32,12 +35,17 @@ class TrackingError(SharedTaskError):
 
 def tracking_uri() -> str:
     # SQLAlchemy would take a percent sign or a question mark in the path for part of the address.
-    path = (home() / "mlflow.db").as_posix().replace("%", "%25").replace("?", "%3F")
+    path = (home() / DATABASE).as_posix().replace("%", "%25").replace("?", "%3F")
     return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{path}"
 
 
 def is_server(uri: str) -> bool:
     return uri.startswith(("http://", "https://", "databricks"))
+
+
+def sqlite_file(uri: str) -> Path | None:
+    scheme, _, name = uri.partition(":///")
+    return Path(unquote(name)).absolute() if scheme == "sqlite" and "?" not in name else None
 
 
 def mlflow() -> Any:
@@ -58,6 +66,8 @@ def connection() -> Iterator[Any]:
             client = _client(uri)
             if is_server(uri):
                 client.search_experiments(max_results=1)
+        if database := sqlite_file(uri):
+            follow_home(database)
         with _defaults(PATIENCE):
             yield client
     except SharedTaskError:
@@ -69,12 +79,21 @@ def connection() -> Iterator[Any]:
         raise TrackingError(redact(f"MLflow at {uri} failed: {cause[:300].rstrip('.')}.")) from error
 
 
+def artifact_store(client: Any, artifact_uri: str) -> Any:
+    """A run's files. The client's own calls would remember where they were before the home moved."""
+    from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+    from mlflow.utils.uri import add_databricks_profile_info_to_artifact_uri
+
+    uri = add_databricks_profile_info_to_artifact_uri(artifact_uri, client.tracking_uri)
+    return get_artifact_repository(uri, tracking_uri=client.tracking_uri)
+
+
 def experiment_id(client: Any, task: str) -> str:
     """The task's experiment, which is created if need be."""
     with _store_lock():
         if (experiment := client.get_experiment_by_name(task)) is None:
             # Left to itself, a database store puts artifacts under the working directory.
-            artifacts = None if is_server(client.tracking_uri) else (home() / "artifacts" / task).as_uri()
+            artifacts = None if is_server(client.tracking_uri) else artifact_root(task).as_uri()
             with suppress(mlflow().MlflowException):  # another machine may have been quicker
                 client.create_experiment(task, artifacts)
             experiment = client.get_experiment_by_name(task)
@@ -114,7 +133,7 @@ def _store_lock() -> AbstractContextManager[Any]:
 
     with writing(home()):
         home().mkdir(parents=True, exist_ok=True)
-    return FileLock(home() / ".mlflow.lock")
+    return FileLock(home() / STORE_LOCK)
 
 
 @contextmanager

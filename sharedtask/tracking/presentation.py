@@ -6,7 +6,7 @@ import json
 from pathlib import Path
 
 from sharedtask.analysis.boards import interval_text
-from sharedtask.analysis.labels import as_word, changed_settings
+from sharedtask.analysis.labels import CONTAMINATED, as_word, changed_settings
 from sharedtask.analysis.pages import render
 from sharedtask.analysis.significance import Intervals
 from sharedtask.record import Run, Scores
@@ -28,6 +28,8 @@ def run_name(run: Run, task: Task | None) -> str:
     partial = bool(run.results) and run.results.keys() != set(run.dataset_subsets)
     remarks = ["sample"] * run.sample + [run.split] * (run.split != "dev") + [subsets] * partial
     remarks += ["holdout"] * any(result.protocol == "holdout" for result in run.results.values())
+    if run.contaminated:
+        remarks.insert(0, CONTAMINATED)
     name = " ".join([run.system.name, *words])
     name = name if len(name) <= _NAME_LENGTH else f"{name[:_NAME_LENGTH]}…"
     return f"{name} ({', '.join(remarks)})" if remarks else name
@@ -47,6 +49,7 @@ def tags(run: Run) -> dict[str, str]:
         "licence": run.system.licence,
         "source": run.system.source,
         "open_source": json.dumps(run.system.is_open_source),
+        "contaminated": ",".join(run.contaminated),
         "sweep": run.sweep or "",
         "mlflow.source.name": "sharedtask",
         "mlflow.source.type": "LOCAL",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 import math
 import shutil
 import tempfile
@@ -24,36 +25,50 @@ from sharedtask.record import Run
 from sharedtask.registry import registry
 from sharedtask.task import Task
 from sharedtask.tracking import presentation
-from sharedtask.tracking.client import experiment_id, mlflow
-from sharedtask.tracking.reading import PREDICTIONS, summary_tags
+from sharedtask.tracking.client import artifact_store, experiment_id, mlflow
+from sharedtask.tracking.moving import places
+from sharedtask.tracking.reading import summary_tags
+from sharedtask.tracking.withholding import PREDICTIONS, shared_record, withheld_artifacts
+
+log = logging.getLogger("sharedtask")
 
 ID_TAG = "sharedtask.id"
 _WRITTEN_TAG = "mlflow.sharedtask.written."
 _TAG_LENGTH = 8_000
-_OWN_TAGS = ("licence", "source", "sweep", "version.", "digest.")
+_OWN_TAGS = ("licence", "source", "sweep", "contaminated", "version.", "digest.")
 """Those that an earlier publishing may have set and this one may lack. Any other tag can be a user's."""
 
 
 def publish(client: Any, run: Run) -> str:
     """Log a saved run, and return MLflow's id for it."""
+    task = _task_of(run)
+    return _publish(
+        client, shared_record(run, task), task, RunFolder(Path(str(run.run_dir))), withheld_artifacts(run, task)
+    )
+
+
+def _publish(client: Any, run: Run, task: Task | None, folder: RunFolder, withheld: list[str]) -> str:
+    """This sees only the record that may be shared, so no name, tag, parameter or page can hold more."""
     entities, experiment = mlflow().entities, experiment_id(client, run.task)
     start = int(datetime.fromisoformat(run.created).timestamp() * 1000)
     end = start + int(run.seconds * 1000)
     earlier = client.search_runs([experiment], f"tags.`{ID_TAG}` = '{run.id}'", entities.ViewType.ALL, max_results=1)
     if earlier and earlier[0].info.lifecycle_stage != "active":
         return str(earlier[0].info.run_id)
-    task = _task_of(run)
-    intervals, name = _intervals(run, task), presentation.run_name(run, task)
+    intervals, name = _intervals(run, task, folder), presentation.run_name(run, task)
     logged = earlier[0] if earlier else client.create_run(experiment, start, {ID_TAG: run.id}, name)
     run_id, before = str(logged.info.run_id), logged.data
+    artifacts = artifact_store(client, logged.info.artifact_uri)
     with tempfile.TemporaryDirectory() as scratch:
-        _gather_artifacts(run, run_id, intervals, Path(scratch))
-        client.log_artifacts(run_id, scratch)
+        _gather_artifacts(msgspec.structs.replace(run, run_id=run_id), intervals, folder, withheld, Path(scratch))
+        artifacts.log_artifacts(scratch)
+    if earlier and withheld:
+        _take_back(artifacts, withheld, run_id)
     # MLflow shows a metric's latest value, and refuses to change a parameter.
     moment = max(end + 1, time.time_ns() // 10**6) if earlier else end
     params = {key: value[:6000] for key, value in _params(run).items() if key not in before.params}
     texts = {"mlflow.runName": name, "mlflow.note.content": presentation.description(run, intervals)}
-    tags = presentation.tags(run) | summary_tags(run, intervals) | _unedited(texts, before.tags)
+    tags = presentation.tags(run) | summary_tags(run, intervals, withheld) | _unedited(texts, before.tags)
     client.log_batch(
         run_id,
         metrics=[entities.Metric(k, v, moment, step) for k, v, step in _new_points(run, intervals, before.metrics)],
@@ -72,17 +87,17 @@ def publish(client: Any, run: Run) -> str:
 
 def _task_of(run: Run) -> Task | None:
     """A run folder from another machine is logged without its task, and so without intervals."""
-    for reference in (run.task_file, run.task):
+    for reference in (*places(run.task_file), run.task):
         with suppress(SharedTaskError):
             if (task := registry().task(reference)).name == run.task:
                 return task
     return None
 
 
-def _intervals(run: Run, task: Task | None) -> Intervals:
+def _intervals(run: Run, task: Task | None, folder: RunFolder) -> Intervals:
     with suppress(SharedTaskError, KeyError):  # a metric that is gone, or now counts other things
         if task and run.subsets:
-            return run_intervals(task, run, RunFolder(Path(str(run.run_dir))).counts())
+            return run_intervals(task, run, folder.counts())
     return Intervals()
 
 
@@ -126,12 +141,22 @@ def _unedited(texts: dict[str, str], before: dict[str, str]) -> dict[str, str]:
     return tags
 
 
-def _gather_artifacts(run: Run, run_id: str, intervals: Intervals, target: Path) -> None:
+def _gather_artifacts(run: Run, intervals: Intervals, folder: RunFolder, withheld: list[str], target: Path) -> None:
     """The record, counts and predictions. Logs and work folders stay behind: they can hold training gold."""
-    folder = Path(str(run.run_dir))
-    write_json(target / RECORD, msgspec.structs.replace(run, run_id=run_id))
-    shutil.copyfile(folder / COUNTS, target / COUNTS)
-    for subset in run.results:
-        shutil.copytree(folder / subset, target / PREDICTIONS / subset)
+    write_json(target / RECORD, run)
+    if COUNTS not in withheld:
+        shutil.copyfile(folder.path / COUNTS, target / COUNTS)
+    if PREDICTIONS not in withheld:
+        for subset in run.results:
+            shutil.copytree(folder.path / subset, target / PREDICTIONS / subset)
     if run.subsets:
         presentation.write_artifacts(run, intervals, target)
+
+
+def _take_back(artifacts: Any, withheld: list[str], run_id: str) -> None:
+    """Delete what an earlier publishing gave away. The run folder has it."""
+    for name in {each.path for each in artifacts.list_artifacts()} & set(withheld):
+        try:
+            artifacts.delete_artifacts(name)
+        except (mlflow().MlflowException, OSError):
+            log.warning("MLflow refused to delete %s of the run %s, which can reveal gold.", name, run_id)

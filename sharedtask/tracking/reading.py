@@ -9,21 +9,20 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
 
 import msgspec
 
 from sharedtask.analysis.significance import Intervals
 from sharedtask.errors import SharedTaskError
 from sharedtask.record import RUN_FORMAT, Run
-from sharedtask.tracking.client import connection, tracking_uri
+from sharedtask.tracking.client import artifact_store, connection, sqlite_file, tracking_uri
+from sharedtask.tracking.moving import artifact_root, follow_home, path_of
 
 log = logging.getLogger("sharedtask")
 
 # MLflow's interface hides the tags that start with "mlflow.", and these are not for people to read.
 SUMMARY_TAG = "mlflow.sharedtask.summary."
 SUMMARY_FORMAT = 1
-PREDICTIONS = "predictions"
 _TAG_LENGTH = 5_000
 _PAGE = 1_000
 _LOCAL_QUERY = """
@@ -38,6 +37,8 @@ class Summary(msgspec.Struct, kw_only=True):
     format: int = SUMMARY_FORMAT
     run: Run
     intervals: Intervals
+    withheld: list[str] = []
+    """The artifacts that were kept out of MLflow."""
 
 
 @dataclass(frozen=True)
@@ -51,23 +52,27 @@ class Listed:
 class Logged:
     run: Run
     intervals: Intervals
+    withheld: list[str]
     artifact_uri: str
 
     @contextmanager
     def artifact(self, name: str) -> Iterator[Path]:
         """One of the run's files, for as long as the block lasts."""
-        address = urlsplit(self.artifact_uri)
-        if address.scheme == "file" and (path := Path(unquote(address.path), name)).is_file():
-            yield path
-            return
+        if self.artifact_uri.startswith("file:"):
+            # The store of a read-only home cannot follow a move.
+            in_home = artifact_root(self.run.task) / str(self.run.run_id) / "artifacts"
+            for path in (path_of(self.artifact_uri) / name, in_home / name):
+                if path.is_file():
+                    yield path
+                    return
         with tempfile.TemporaryDirectory() as scratch:
             with connection() as client:
-                path = Path(client.download_artifacts(self.run.run_id, name, scratch))
+                path = Path(artifact_store(client, self.artifact_uri).download_artifacts(name, scratch))
             yield path
 
 
-def summary_tags(run: Run, intervals: Intervals) -> dict[str, str]:
-    summary = Summary(run=msgspec.structs.replace(run, curves={}), intervals=intervals)
+def summary_tags(run: Run, intervals: Intervals, withheld: list[str]) -> dict[str, str]:
+    summary = Summary(run=msgspec.structs.replace(run, curves={}), intervals=intervals, withheld=withheld)
     text = msgspec.json.encode(summary, enc_hook=str).decode()
     parts = [text[start : start + _TAG_LENGTH] for start in range(0, len(text), _TAG_LENGTH)]
     return {f"{SUMMARY_TAG}{name}": part for name, part in [*enumerate(parts), ("parts", str(len(parts)))]}
@@ -84,7 +89,7 @@ def logged_runs(task: str) -> list[Logged]:
             summary.run.run_id = run_id
             if item.status == "FAILED" and not summary.run.failed:
                 summary.run.failed = dict.fromkeys(summary.run.results, "It is marked as failed in MLflow.")
-            runs.append(Logged(summary.run, summary.intervals, item.artifact_uri))
+            runs.append(Logged(summary.run, summary.intervals, summary.withheld, item.artifact_uri))
         else:
             unreadable.append(run_id)
     if unreadable:
@@ -104,11 +109,12 @@ def _decode(tags: Mapping[str, str]) -> Summary | None:
 
 def _list_local(task: str) -> dict[str, Listed] | None:
     """Query an SQLite store directly, which spares importing MLflow and loading every metric. `None` if that fails."""
-    scheme, _, name = tracking_uri().partition(":///")
-    if scheme != "sqlite" or "?" in name:
+    if (path := sqlite_file(tracking_uri())) is None:
         return None
-    if not (path := Path(unquote(name)).absolute()).exists():
+    if not path.exists():
         return {}
+    with suppress(sqlite3.Error):
+        follow_home(path)
     listed: dict[str, Listed] = {}
     try:
         with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as database:

@@ -33,11 +33,16 @@ def experiment_tags(task: Task, runs: Sequence[Run]) -> dict[str, str]:
     }
     views = {LANDING: ("Scores, newest first", columns)}
     # Only runs with one signature may be sorted against each other.
-    if ranked := [run for run in real if run.complete and not run.failed and run.overall.get(score) is not None]:
+    honest = [run for run in real if not (run.failed or run.contaminated)]
+    if ranked := [run for run in honest if run.complete and run.overall.get(score) is not None]:
         latest = ranked[-1]
         same = f"tags.signature = '{latest.signature}' AND tags.track = '{latest.track}'"
         order = {"orderByKey": f"metrics.`{score}`", "orderByAsc": latest.score_info[score].lower_is_better}
-        ranking = columns | order | {"searchFilter": f"{same} AND attributes.status = 'FINISHED'"}
+        ranking = (
+            columns
+            | order
+            | {"searchFilter": f"{same} AND tags.contaminated IS NULL AND attributes.status = 'FINISHED'"}
+        )
         views["sharedtask-ranking"] = f"Best first: {latest.dataset}, {latest.split}, {latest.track} track", ranking
     return {f"{VIEW_TAG}{key}": _view(name, state) for key, (name, state) in views.items()}
 

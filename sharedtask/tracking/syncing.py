@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import os
 import shlex
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,6 +14,7 @@ from sharedtask.files import atomic
 from sharedtask.folders import RECORD, RunFolder, pending_marker
 from sharedtask.record import Run
 from sharedtask.tracking.client import connection
+from sharedtask.tracking.moving import pending_folders
 
 log = logging.getLogger("sharedtask")
 
@@ -44,8 +44,7 @@ def sync(folders: Sequence[str | Path] = ()) -> Synced:
     """Log the runs that are waiting for it, or the given run folders, to the current MLflow store."""
     records = [file for folder in folders for file in _records(Path(folder).absolute())]
     if not folders:
-        markers = sorted(pending_marker("any").parent.glob("[!.]*"), key=lambda marker: marker.stat().st_mtime_ns)
-        records = [file for m in markers if (file := Path(os.fsdecode(m.read_bytes()), RECORD)).exists()]
+        records = [folder.path / RECORD for folder in pending_folders()]
     synced = Synced()
     if records:
         with connection():

@@ -1,0 +1,91 @@
+"""The intervals and tie tests of a board's rows, each of which is one run or the mean of several seeds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from itertools import pairwise, zip_longest
+from statistics import fmean
+
+from sharedtask.analysis.boards import Board, Row
+from sharedtask.analysis.entries import Entry
+from sharedtask.analysis.gold import GoldFinder
+from sharedtask.analysis.resampling import Counted, Interval
+from sharedtask.analysis.significance import Difference, Measure, paired_test, score_interval, side_by_side
+from sharedtask.errors import SharedTaskError
+from sharedtask.task import Task
+from sharedtask.token_blocks import FEWEST_UNITS
+
+
+@dataclass(frozen=True)
+class BoardTests:
+    task: Task
+    board: Board
+    finder: GoldFinder
+
+    def difference(self, a: Row, b: Row) -> Difference:
+        """The paired test of two ranked rows. For single runs it gives the p-value that `compare` does."""
+        measure, (first, second) = self._counts(a, b)
+        pairs = {subset: (first[subset], second[subset]) for subset in self.board.weights}
+        return paired_test(measure, pairs, self.board.weights, intervals=False)[0]
+
+    def fill_in(self, tested: int, has_own_average: bool) -> None:
+        """Intervals were logged with each run. Those of means and other averages, and the tests, need counts."""
+        board = self.board
+        for row in board.rows:
+            if row.entry and not row.is_mean:
+                row.interval = self._logged_interval(row, row.entry, has_own_average)
+        ranked = [row for row in board.rows if row.rank and row.entry]
+        first = ranked[: max(tested, 0)]
+        untested: dict[str, list[str]] = {}
+        for row, below in zip_longest(first, first[1:]):
+            try:
+                if row.interval is None:
+                    measure, [counts] = self._counts(row)
+                    row.interval = score_interval(measure, counts, board.weights)
+                    row.is_resampled = True
+                if below:
+                    difference = self.difference(below, row)
+                    row.p_value_next = difference.p_value
+                    if difference.untested:
+                        untested.setdefault(f"{difference.untested}.", []).append(row.label)
+            except SharedTaskError as error:
+                untested.setdefault(" ".join(str(error).splitlines()), []).append(row.label)
+        board.notes += [f"Not tested for a tie: {', '.join(labels)}, since {why}" for why, labels in untested.items()]
+        if len(ranked) > max(tested, 1):
+            board.notes.append(f"Only the first {len(first)} runs are tested for ties; --tested changes that.")
+        self._average_logged_intervals(has_own_average)
+
+    def _average_logged_intervals(self, has_own_average: bool) -> None:
+        """For a mean that was not resampled. It varies no more than its seeds do, so this errs on the wide side."""
+        labels = []
+        for row in self.board.rows:
+            if row.is_mean and not row.is_resampled:
+                found = [one for entry in row.entries if (one := self._logged_interval(row, entry, has_own_average))]
+                if len(found) == len(row.entries):
+                    row.interval = fmean(low for low, _ in found), fmean(high for _, high in found)
+                    labels.append(row.label)
+        if labels:
+            self.board.notes.append(f"The interval is the mean of the seeds' logged ones for {', '.join(labels)}.")
+
+    def _logged_interval(self, row: Row, entry: Entry, has_own_average: bool) -> Interval | None:
+        if not entry.intervals.checked and any(entry.run.results[s].sentences < FEWEST_UNITS for s in row.subsets):
+            return None
+        if len(row.subsets) == 1:
+            return entry.intervals.subsets.get(next(iter(row.subsets)), {}).get(self.board.score)
+        return None if has_own_average else entry.intervals.overall.get(self.board.score)
+
+    def _counts(self, *rows: Row) -> tuple[Measure, list[dict[str, Counted]]]:
+        """Each row's counts by subset, with its seeds side by side, and the measure that gives their mean score.
+
+        Rows with 2 and 3 seeds are both cut at 1/3, 1/2 and 2/3, so that each seed faces seeds of the other row and
+        keeps its share of the mean.
+        """
+        measure = Measure.of(self.task, rows[0].entries[0].run, self.board.score)
+        cuts = sorted({Fraction(n, len(row.entries)) for row in rows for n in range(len(row.entries) + 1)})
+        tables: list[dict[str, Counted]] = [{} for _ in rows]
+        for row, table in zip(rows, tables, strict=True):
+            for subset in self.board.weights:
+                seeds = [self.finder.counts(self.task, entry, subset, measure) for entry in row.entries]
+                table[subset] = side_by_side([seeds[int(start * len(seeds))] for start in cuts[:-1]])
+        return replace(measure, shares=tuple(float(end - start) for start, end in pairwise(cuts))), tables
