@@ -2,7 +2,7 @@
 
     python benchmarks/analysis.py [--data ../shared/data] [--runs 2000]
 
-The runs are one `mfr` run logged again under new names and seeds, each with all its metrics, tags and artifacts.
+The runs are one `mfr` run logged again under new names and code digests, each with all its metrics, tags and artifacts.
 """
 
 import argparse
@@ -53,7 +53,11 @@ def boards(run: st.Run, total: int) -> st.Table:
     with connection() as client, patch.object(publishing, "run_intervals", return_value=intervals):
         for number in range(total - 2):
             again = copy.deepcopy(run)
-            again.id, again.seed, again.system.name = uuid.uuid4().hex, number, f"system{number % 50}"
+            again.id, again.system.code_digest, again.system.name = (
+                uuid.uuid4().hex,
+                str(number),
+                f"system{number % 50}",
+            )
             publishing.publish(client, again)
 
     def board() -> None:

@@ -77,9 +77,8 @@ def compare(
     result.notes += [*catalog.notes, *_not_on_the_board(catalog, names)]
     for run in runs:
         if seen := [subset for subset in names if subset in run.contaminated]:
-            result.notes.append(
-                f"The run {short_id(run)} of {run.system.name} is contaminated, and has no rank: it {contamination(seen)}."
-            )
+            which = f"The run {short_id(run)} of {run.system.name}"
+            result.notes.append(f"{which} is contaminated, and has no rank: it {contamination(seen)}.")
     result.notes += _cautions(chosen, runs, names, chosen_by_user=bool(subsets))
     shown = not any(gold_may_be_withheld(run, chosen) for run in runs) if examples is None else examples
     try:

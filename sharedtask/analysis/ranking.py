@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from sharedtask import licences
 from sharedtask.analysis import published as publications
 from sharedtask.analysis.board_tests import BoardTests
 from sharedtask.analysis.boards import Board, Leaderboard, Row, tell_apart
@@ -265,3 +266,4 @@ def _name_winner(task: Task, board: Board, scope: Scope) -> None:
     if needs_source:
         rule = "the best logged system that declares an open licence and a source address"
         board.notes.append(f"The winner is {rule}." if eligible else f"No winner yet: it is {rule}.")
+        board.notes += dict.fromkeys(remark for _, run in ranked for remark in licences.remarks_on(run.system.licence))

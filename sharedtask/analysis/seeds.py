@@ -18,16 +18,13 @@ def with_means(rows: Sequence[Row], score: str, singly_too: bool) -> Iterator[Ro
 
     Of the runs with one seed the latest counts, so that running it again cannot pick a lucky one.
     """
-    configurations: dict[object, list[tuple[Row, Run]]] = {}
+    configurations: dict[str, list[tuple[Row, Run]]] = {}
     for row in rows:
         if row.entry and row.entry.run.seed is not None:
             configurations.setdefault(_configuration(row, row.entry.run), []).append((row, row.entry.run))
         else:
-            configurations[row] = []
-    for key, members in configurations.items():
-        if isinstance(key, Row):
-            yield key
-            continue
+            yield row  # published, or made elsewhere in a way that is not known
+    for members in configurations.values():
         members.sort(key=lambda member: member[1].created)
         by_seed = {(run.seed, _own_seeds(run)): row for row, run in members}
         counted = [row for row, _ in members if row in by_seed.values()]
@@ -40,7 +37,7 @@ def with_means(rows: Sequence[Row], score: str, singly_too: bool) -> Iterator[Ro
 
 
 def _configuration(row: Row, run: Run) -> str:
-    system = run.system
+    system = run.system.shareable()
     params = {name: value for name, value in system.params.items() if name.rpartition(":")[2] != SEED}
     training = {subset: run.results[subset].train_digest for subset in row.subsets}
     parts = [system.name, system.code_digest, params, system.resources, run.train_on, training, row.contaminated]

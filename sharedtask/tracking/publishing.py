@@ -41,10 +41,8 @@ _OWN_TAGS = ("licence", "source", "sweep", "contaminated", "version.", "digest."
 
 def publish(client: Any, run: Run) -> str:
     """Log a saved run, and return MLflow's id for it."""
-    task = _task_of(run)
-    return _publish(
-        client, shared_record(run, task), task, RunFolder(Path(str(run.run_dir))), withheld_artifacts(run, task)
-    )
+    task, folder = _task_of(run), RunFolder(Path(str(run.run_dir)))
+    return _publish(client, shared_record(run, task), task, folder, withheld_artifacts(run, task))
 
 
 def _publish(client: Any, run: Run, task: Task | None, folder: RunFolder, withheld: list[str]) -> str:

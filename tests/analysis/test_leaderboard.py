@@ -170,6 +170,7 @@ def test_what_cannot_be_read_or_is_not_logged_yet_is_named(cli, log, store, home
     newer, bare = log("newer", 5, 5), log("bare", 1, 1)
     store.set_tag(newer.run_id, f"{reading.SUMMARY_TAG}0", '{"format": 99}')
     next(home.glob(f"artifacts/*/{bare.run_id}/artifacts/counts.npz")).write_bytes(b"damaged")
+    shutil.rmtree(bare.run_dir)
     with monkeypatch.context() as patch:
         patch.setenv("MLFLOW_TRACKING_URI", "nowhere://")
         log("waiting", 3, 3)

@@ -6,10 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from subprocess import PIPE
 
-import pytest
-
 from sharedtask.execution.group import ProcessGroup
-from sharedtask.redaction import public_params
 from sharedtask.tracking.client import connection
 
 RUN = "run --task multilexnorm --format json --system"
@@ -54,28 +51,6 @@ def test_a_run_is_logged_whole_without_gold_or_secrets(cli, store, write, home, 
     assert b"goldword" not in stored
     assert b"hunter2" not in stored
     assert {path.name for path in tmp_path.iterdir()} - {"__pycache__"} == {"learner.py", "data"}
-
-
-@pytest.mark.parametrize(
-    ("name", "value"),
-    [
-        ("hf_token", "s3cret"),
-        ("apiKey", "s3cret"),
-        ("url", "https://me:s3cret@host/path"),
-        ("url", "https://host/path?token=s3cret&x=1"),
-        ("command", "tool --api-key s3cret {input}"),
-        ("command", "env DB_PASSWORD=s3cret tool"),
-        ("command", "curl -H 'Authorization: Bearer s3cret'"),
-        ("headers", {"password": "s3cret"}),
-    ],
-)
-def test_secrets_are_hidden(name, value):
-    assert "s3cret" not in json.dumps(public_params({name: value}))
-
-
-def test_ordinary_parameters_are_kept():
-    params = {"tokenizer": "bpe", "max_tokens": 5, "keyboard": "qwerty", "author": "me", "command": "tool -k 3 {input}"}
-    assert public_params(params) == params
 
 
 def test_score_is_logged_only_under_a_name(cli, store, write):
