@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from sharedtask.configuration import choose_track
+from sharedtask.data.copies import reference_files
 from sharedtask.data.store import Data, open_data, split_names
 from sharedtask.errors import InputError, UsageError
 from sharedtask.files import atomic
@@ -21,9 +21,10 @@ from sharedtask.protocol import Protocol
 from sharedtask.record import Run, SystemInfo
 from sharedtask.redaction import redact
 from sharedtask.registry import registry
-from sharedtask.rules import SPLITS, Dataset
+from sharedtask.rules import SPLITS, Dataset, Rules
 from sharedtask.scoring import add_notes, new_run, score_subset, summarize
-from sharedtask.task import Task
+from sharedtask.splits import EVALUATED, split_in_name
+from sharedtask.task import Task, with_notes
 from sharedtask.text import TextFile
 from sharedtask.tracking.syncing import log_or_defer, mark_pending
 
@@ -93,8 +94,8 @@ def score(
     chosen, paths = registry().task(task, reference.options), [] if isinstance(pred, HandedIn) else as_paths(pred)
     with hand_in(pred if isinstance(pred, HandedIn) else paths, reference.encoding) as handed:
         info = declared_system(handed, system or UNNAMED, resources, licence, source)
-        track = choose_track(chosen.rules, info, track or handed.track)
         protocol, validation = check_handed_in(chosen, handed, reference)
+        track = declared_track(chosen.rules, handed, info, track, validation)
     checked = [item for item in validation.checked if item.evaluation.examples.gold is not None]
     unlabelled = ", ".join(
         item.evaluation.subset for item in validation.checked if item.evaluation.examples.gold is None
@@ -105,6 +106,7 @@ def score(
     run = new_run(chosen, protocol.data, info, track, protocol.split, (item.evaluation for item in checked))
     run.split_is_assumed = validation.split_is_assumed
     add_notes(run, [*validation.notes, *([f"Not scored, for lack of gold: {unlabelled}."] if unlabelled else [])])
+    _carry_over(run, handed, checked)
     counts = {
         item.evaluation.subset: score_subset(
             chosen, run, item.evaluation.subset, item.evaluation.examples, item.predictions
@@ -131,6 +133,23 @@ def score(
     return run
 
 
+def _carry_over(run: Run, handed: HandedIn, checked: Sequence[Checked]) -> None:
+    """What a run folder says against its predictions stays true when they are scored anew."""
+    for item in checked:
+        subset, earlier = item.evaluation.subset, handed.run_of(item.file)
+        if earlier is None or subset not in earlier.results:
+            continue
+        result, made = run.results[subset], earlier.results[subset]
+        # Predictions for the training set have the form of a cross-validation, with nothing held out.
+        is_own_training_set = made.protocol == "train" and bool(item.evaluation.folds)
+        result.overlap = result.sentences if is_own_training_set else made.overlap
+        if result.overlap:
+            add_notes(run, [f"The system was trained on the gold of {result.overlap:,} of the {subset} sentences."])
+        run.sample = run.sample or earlier.sample
+        if earlier.train_on not in (None, "train"):
+            run.train_on = earlier.train_on
+
+
 def as_paths(paths: Paths) -> list[Path]:
     return [Path(paths)] if isinstance(paths, str | Path) else [Path(path) for path in paths]
 
@@ -147,30 +166,65 @@ def declared_system(handed: HandedIn, name: str, resources: Sequence[str], licen
     )
 
 
-def check_handed_in(task: Task, handed: HandedIn, against: Against) -> tuple[Protocol, Validation]:
-    split, gold = against.split or handed.split(task), Path(against.gold) if against.gold else None
+def declared_track(
+    rules: Rules, handed: HandedIn, system: SystemInfo, given: str | None, validation: Validation
+) -> str:
+    """The strictest track that the declarations allow. Output that has none could have used anything."""
+    if given := given or handed.track:
+        return choose_track(rules, system, given)
+    tracks = [run.track for run in handed.runs.values() if run.track in rules.tracks]
+    tracks.append(strictest := choose_track(rules, system, None))
+    is_declared = bool(handed.descriptions) or all(handed.run_of(item.file) for item in validation.checked)
+    if not is_declared:
+        tracks += rules.tracks
+    track = max(tracks, key=lambda name: rules.tracks[name].outside_resources)
+    if not is_declared and track != strictest:
+        validation.notes.append(
+            f"Nothing declares the resources behind this output, so it is on the {track} track. "
+            f"If it used none from outside, say so with --track {strictest} or in a system.toml."
+        )
+    return track
+
+
+def check_handed_in(
+    task: Task, handed: HandedIn, against: Against, preferred: Sequence[str] = ()
+) -> tuple[Protocol, Validation]:
+    """`preferred` are the splits to take where the files are for several, or do not tell."""
+    gold = Path(against.gold) if against.gold else None
     if (gold or against.inputs) and (against.dataset or against.data):
         raise UsageError("give either --gold and --input, or --dataset or --data.")
     if against.inputs or (gold and not gold.is_dir()):
-        named = against.split or (gold and _split_in_path(gold))
-        split, is_assumed = named or split, not (named or handed.told_split(task))
+        reference = reference_files(None, [*as_paths(gold or ()), *as_paths(against.inputs)])
+        handed = handed.without_data(task, None, reference)
+        told = against.split or _loose_split(task, handed, gold)
+        split, is_assumed = told or "dev", not told
         data, wanted = loose_data(task, gold, against.inputs, against.subsets, split, against.encoding), []
     else:
         data = open_data(task, against.dataset, gold or against.data, encoding=against.encoding)
         wanted = data.select(against.subsets) if against.subsets else []
-        split, is_assumed = against.split or handed.split(task, data), False
+        reference, handed = reference_files(data), handed.without_data(task, data)
+        split, is_assumed = against.split or handed.split(task, data, preferred), False
     held_out = any(result.protocol == "holdout" for run in handed.runs.values() for result in run.results.values())
     protocol = Protocol(data, split, "holdout" if held_out else against.no_dev)
     notes: list[str] = []
     checked = check(task, handed, protocol, wanted, notes)
+    for item in checked:
+        notes += item.evaluation.examples.notes
+        if item.file.path.is_file() and any(map(item.file.path.samefile, reference)):
+            notes.append(f"{item.file} is given both as the predictions and as what they are checked against.")
     missing = [subset for subset in data.subsets if subset not in {item.evaluation.subset for item in checked}]
-    return protocol, Validation(split, checked, missing, notes, is_assumed)
+    return protocol, Validation(split, checked, missing, list(dict.fromkeys(notes)), is_assumed)
 
 
-def _split_in_path(gold: Path) -> str | None:
-    """`test` or `dev` as a word in the file's name or, failing that, as its folder's name."""
-    words = [*re.split(r"[\W_\d]+", gold.name.lower())], [gold.absolute().parent.name.lower()]
-    return next((split for place in words for split in ("test", "dev") if split in place), None)
+def _loose_split(task: Task, handed: HandedIn, gold: Path | None) -> str | None:
+    """The split that the name of a gold file tells, or else those of the predictions."""
+    if gold and (split := split_in_name(gold.absolute())) in EVALUATED:
+        return split
+    if any(run.split_is_assumed for run in handed.runs.values()):
+        return None  # their files' names repeat a guess
+    if named := handed.named_splits(task):
+        return named[0]
+    return "test" if handed.mentions_test else None
 
 
 def loose_data(
@@ -179,13 +233,15 @@ def loose_data(
     """A dataset of the one subset that some files hold."""
     inputs = [TextFile(path, encoding) for path in as_paths(text)]
     path = (gold or inputs[0].path).absolute()
-    if several := task.subsets_in(TextFile(gold, encoding) if gold else inputs[0]):
+    gold_file = TextFile(gold, encoding) if gold else None
+    files = [gold_file, *inputs] if gold_file else inputs
+    if several := task.subsets_in(files[0]):
         data = Data(task, Dataset(name=path.name, task=task.name, parts={s: [] for s in task.rules.subsets}), path)
         for subset, part in several.items():
-            data.preload(check_name("subset", subset), split, part)
+            data.preload(check_name("subset", subset), split, with_notes(part, files))
         data.parts = {subset: [split] for subset in data.select(named)}
         return data
-    examples = task.read_files(TextFile(gold, encoding) if gold else None, inputs)
+    examples = with_notes(task.read_files(gold_file, inputs), files)
     in_layout = any(path in task.split_files(path.parent, name) for name in SPLITS) and is_name(path.parent.name)
     subsets = split_names(named) or [path.parent.name if in_layout else task.default_subset]
     if len(subsets) > 1:

@@ -4,23 +4,33 @@ from __future__ import annotations
 
 import re
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from sharedtask.data.archives import gather, is_archive
+from sharedtask.data.copies import data_among
 from sharedtask.data.store import Data
-from sharedtask.errors import InputError, UsageError, quote
-from sharedtask.folders import JOBS, PLAN, RECORD, RunFolder
+from sharedtask.errors import InputError, SharedTaskError, UsageError, quote
+from sharedtask.folders import COUNTS, JOBS, PLAN, RECORD, RunFolder
 from sharedtask.protocol import Evaluation, Protocol
 from sharedtask.record import Run
+from sharedtask.splits import EVALUATED, choose_split, predicted_splits, split_in_name
 from sharedtask.submitting.description import Description, beside, is_description, read_description
-from sharedtask.task import Split, Task
+from sharedtask.task import Split, Task, one_per_input
 from sharedtask.text import TextFile
 
 Reader = Callable[[Split], Any]
+MOST_LISTED = 100
+PAPERWORK = re.compile(
+    r"(readme|licen[cs]e|notes|description)(\.(txt|rst))?|.*\.(md|pdf|docx?|tex|html|py|sh|log|xlsx?)", re.I
+)
+
+
+class NoPredictions(InputError):
+    """Nothing that was handed in is predictions for the split. The message tells nothing of the gold."""
 
 
 @dataclass
@@ -34,6 +44,8 @@ class HandedIn:
     runs: dict[Path, Run] = field(default_factory=dict)
     """The records of any run folders among them."""
     descriptions: list[Description] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """Which files were set aside, and why."""
     _joined: dict[TextFile, Mapping[str, Reader]] = field(default_factory=dict, repr=False)
 
     @classmethod
@@ -59,6 +71,12 @@ class HandedIn:
         tracks = {run.track for run in self.runs.values()}
         return tracks.pop() if len(tracks) == 1 else None
 
+    def without_data(self, task: Task, data: Data | None, given: Sequence[Path] = ()) -> HandedIn:
+        """Without the gold and the input text that lie in the folders and archives."""
+        aside = data_among(task, self.found, data, given)
+        found = [file for file in self.found if file not in aside]
+        return replace(self, found=found, notes=[*self.notes, *data_notes(task, aside)])
+
     def joined(self, task: Task) -> dict[TextFile, Mapping[str, Reader]]:
         """The files that hold several subsets' predictions, each with a reader for every subset in it."""
         for file in (*self.named, *self.found):
@@ -66,33 +84,68 @@ class HandedIn:
                 self._joined[file] = task.predictions_in(file, named=file in self.named)
         return {file: readers for file, readers in self._joined.items() if readers}
 
-    def told_split(self, task: Task) -> str | None:
-        """The split that the files' names tell, if they do; dev if they tell both."""
-        names = {file.path.name for file in (*self.named, *self.found)}
-        dev, test = (set(task.prediction_names(split)) for split in ("dev", "test"))
-        for split, endings in (("dev", dev - test), ("test", test - dev)):
-            if any(re.search(rf"(^|[._-]){re.escape(ending)}$", name) for name in names for ending in endings):
-                return split
-        return None
+    def named_splits(self, task: Task) -> list[str]:
+        return predicted_splits(task, (file.path for file in (*self.named, *self.found)))
 
-    def split(self, task: Task, data: Data | None = None) -> str:
-        """The split that the names tell, or else the one that a joined file fits best; dev if nothing tells."""
-        readers = [pair for each in self.joined(task).values() for pair in each.items()]
-        if (told := self.told_split(task)) or not readers:
-            return told or "dev"
-        fits = {"test": 0, "dev": 0}
-        for split in fits:
-            for subset, read in readers:
-                if data and data.has(subset, split):
-                    with suppress(InputError):
-                        read(data.read(subset, split))
-                        fits[split] += 1
-            if fits[split] == len(readers):
-                break
-        return max(fits, key=fits.__getitem__)
+    def split(self, task: Task, data: Data, preferred: Sequence[str] = ()) -> str:
+        """The split that the files are for. Of two that their names tell, it is the first that is `preferred`."""
+        named = self.named_splits(task)
+        if len(named) > 1:
+            usable = list(preferred) or [split for split in EVALUATED if _has_gold(data, split)]
+        elif self.joined(task) or self.mentions_test:
+            usable = [*preferred, *(split for split in EVALUATED if split not in preferred)]
+        else:
+            usable = list(preferred) or ["dev"]
+        return choose_split(named, usable, lambda split: self._fit(task, data, split))
+
+    @property
+    def mentions_test(self) -> bool:
+        return any(split_in_name(Path(file.path.name)) == "test" for file in self.named)
+
+    def _fit(self, task: Task, data: Data, split: str) -> int:
+        """How many subsets have predictions that fit this split."""
+        joined, count = self.joined(task), 0
+        for subset, read in (pair for readers in joined.values() for pair in readers.items()):
+            if data.has(subset, split):
+                with suppress(InputError):
+                    read(data.read(subset, split))
+                    count += 1
+        for file in self.named:
+            if file not in joined and file.path.is_file():
+                count += len(subsets_fitting(file, Protocol(data, split)))
+        return count
 
     def run_of(self, file: TextFile) -> Run | None:
         return self.runs.get(file.path.absolute().parent.parent)
+
+
+def _has_gold(data: Data, split: str) -> bool:
+    return any(data.has(subset, split) and data.read(subset, split).gold is not None for subset in data.parts)
+
+
+def data_notes(task: Task, files: Sequence[TextFile]) -> list[str]:
+    if not files:
+        return []
+    remedy = f"A system's output takes a name like {task.prediction_names('test')[0]}."
+    return [f"Left out as gold or input text: {_listed(files)}. {remedy}"]
+
+
+def unused_notes(files: Iterable[TextFile], split: str) -> list[str]:
+    """Name the files that were not read, but for those that nobody would take for predictions."""
+    own = (RECORD, PLAN, COUNTS)
+    unused = [
+        file
+        for file in files
+        if not (PAPERWORK.fullmatch(file.path.name) or is_description(file.path) or file.path.name in own)
+    ]
+    return [f"Left out, as not named like {split} predictions: {_listed(unused)}."] if unused else []
+
+
+def _listed(files: Sequence[TextFile]) -> str:
+    names = [str(file) for file in files[:MOST_LISTED]]
+    if len(files) > MOST_LISTED:
+        names.append(f"and {len(files) - MOST_LISTED:,} more")
+    return ", ".join(names)
 
 
 @dataclass(frozen=True)
@@ -123,30 +176,48 @@ def check(task: Task, handed: HandedIn, protocol: Protocol, wanted: Sequence[str
     subsets = list(wanted or protocol.data.parts)
     files: dict[str, TextFile] = {}
     checked = {}
+    notes += handed.notes
     for file, subset in assign(task, handed, protocol, subsets, notes):
         if subset is None:
-            only = _only_fit(task, file, protocol, subsets)
+            only = _only_fit(task, handed, file, protocol, subsets)
             subset, checked[only.evaluation.subset] = only.evaluation.subset, only
         if subset in files:
             raise InputError(f"{files[subset]} and {file} are both predictions for {subset}.\nHand in only one.")
         files[subset] = file
     if not files:
         example = f"{subsets[0]}/{task.prediction_names(protocol.split)[0]}"
-        seen = ", ".join(map(str, (*handed.named, *handed.found)[:3])) or "no files"
-        remedy = notes[0] if handed.joined(task) and notes else f"Name them like {example}."
-        raise InputError(f"found no {protocol.split} predictions, only {seen}.\n{remedy}")
+        seen = ", ".join(map(str, (*handed.named, *handed.found)[:3]))
+        cause = f"found no {protocol.split} predictions" + (f", only {seen}." if seen else ".")
+        remedies = notes if handed.joined(task) and notes else [f"Name them like {example}.", *handed.notes]
+        raise NoPredictions("\n".join([cause, *remedies]))
     if absent := [subset for subset in wanted if subset not in files]:
-        raise InputError(f"found no predictions for {', '.join(absent)}.\nAdd them, or change --subset.")
+        lines = [f"found no predictions for {', '.join(absent)}.", "Add them, or change --subset.", *handed.notes]
+        raise NoPredictions("\n".join(lines))
     evaluations, skipped = protocol.evaluations(sorted(files))
     notes += [f"Left out {files[subset]} for {subset}: {reason}" for subset, reason in skipped.items()]
-    return [checked.get(e.subset) or _read(task, handed, files[e.subset], e) for e in evaluations]
+    results = [checked.get(e.subset) or _read(task, handed, files[e.subset], e) for e in evaluations]
+    notes += dict.fromkeys(note for item in results for note in item.file.notes)
+    return results
+
+
+def subsets_fitting(file: TextFile, protocol: Protocol) -> list[str]:
+    """The subsets that a file would be read as, if it were given by itself."""
+    try:
+        return [item.evaluation.subset for item in check(protocol.data.task, HandedIn([file]), protocol, [], [])]
+    except SharedTaskError:
+        return []
 
 
 def _read(task: Task, handed: HandedIn, file: TextFile, evaluation: Evaluation) -> Checked:
+    examples = evaluation.examples
     if readers := handed.joined(task).get(file):
-        return Checked(evaluation, file, readers[evaluation.subset](evaluation.examples))
-    reader = task.for_own_files() if handed.run_of(file) else task
-    return Checked(evaluation, file, reader.read_predictions(file, evaluation.examples))
+        return Checked(evaluation, file, one_per_input(readers[evaluation.subset](examples), examples, file))
+    if not (run := handed.run_of(file)):
+        return Checked(evaluation, file, task.checked_predictions(file, examples))
+    made = run.results.get(evaluation.subset)
+    # Against other text than the run's own, its output is as doubtful as anybody's.
+    own = made is not None and made.inputs_digest == examples.inputs.digest()
+    return Checked(evaluation, file, task.for_own_files().checked_predictions(file, examples, own=own))
 
 
 def assign(
@@ -161,7 +232,8 @@ def assign(
     for file in (file for file in handed.named if file not in joined):
         hint = subset_in_path(file.path, known)
         yield file, subsets[0] if len(subsets) == 1 else hint if hint in subsets else None
-    for file in handed.found:
+    unused = []
+    for file in (file for file in handed.found if file not in joined):
         hint, name = subset_in_path(file.path, known), file.path.name
         # en/dev.norm.pred, en.dev.norm.pred or en.norm.pred
         plain = name if hint is None else re.sub(rf"^{re.escape(hint)}[._-]", "", name)
@@ -172,6 +244,9 @@ def assign(
                 yield file, None
             elif hint not in protocol.data.parts:
                 notes.append(f"Left out {file}: its folder is not named after an installed subset.")
+        else:
+            unused.append(file)
+    notes += unused_notes(unused, protocol.split)
 
 
 def subset_in_path(path: Path, subsets: Sequence[str]) -> str | None:
@@ -180,14 +255,14 @@ def subset_in_path(path: Path, subsets: Sequence[str]) -> str | None:
     return max(prefixes, key=len) if prefixes else folder if folder in subsets else None
 
 
-def _only_fit(task: Task, file: TextFile, protocol: Protocol, subsets: Sequence[str]) -> Checked:
+def _only_fit(task: Task, handed: HandedIn, file: TextFile, protocol: Protocol, subsets: Sequence[str]) -> Checked:
     if file.is_pipe or not file.path.is_file():
         next(file.blocks(), None)
         raise UsageError(f"{file} can be read only once.\nSay which subset it is for, with --subset.")
     fits, refusals = [], {}
     for evaluation in protocol.evaluations(subsets)[0]:
         try:
-            fits.append(Checked(evaluation, file, task.read_predictions(file, evaluation.examples)))
+            fits.append(_read(task, handed, file, evaluation))
         except InputError as refusal:
             refusals[evaluation.subset] = refusal
     if len(fits) > 1:

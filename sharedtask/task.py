@@ -6,6 +6,7 @@ import dataclasses
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar, Self, final
 
@@ -19,6 +20,10 @@ if TYPE_CHECKING:
     from sharedtask.views import Mistake, Output, View
 
 
+class _Uneven(InputError):
+    """A `Split` does not know its file, so whoever reads one adds the name."""
+
+
 @dataclass(frozen=True)
 class Split:
     """The examples of one subset and split, as columns. `gold` is `None` where they are unlabelled."""
@@ -30,10 +35,16 @@ class Split:
 
     def __post_init__(self) -> None:
         if self.gold is not None and len(self.gold) != len(self.inputs):
-            raise InputError(
+            raise _Uneven(
                 f"there are {len(self.inputs):,} inputs, but labels for {len(self.gold):,}.\n"
                 "Each input needs exactly one. Is a file cut short, or are some of its lines unlabelled?"
             )
+
+
+def with_notes(examples: Split, files: Iterable[TextFile]) -> Split:
+    """The examples, with what the readers noted about the files that they came from."""
+    notes = [*examples.notes, *(note for file in files for note in file.notes)]
+    return dataclasses.replace(examples, notes=tuple(dict.fromkeys(notes)))
 
 
 def one_per_input(predictions: Any, expected: Split, file: TextFile) -> Any:
@@ -120,7 +131,7 @@ class Task:
 
     def read_predictions(self, file: TextFile, expected: Split) -> Any:
         """Read and check predictions for `expected.inputs`. Gold may be missing, and serves only to explain errors."""
-        found = self.read(file)
+        found = self._read_noted(file)
         if found.gold is None:
             raise file.error(None, "it holds no predictions.", "Give the system's output, not its input.")
         if found.inputs.digest() != expected.inputs.digest():
@@ -159,7 +170,7 @@ class Task:
 
     def read_files(self, gold: TextFile | None, inputs: Sequence[TextFile]) -> Split:
         """The examples behind `--gold` and `--input`; at least one of the two is given."""
-        return self.read(gold or inputs[0])
+        return self._read_noted(gold or inputs[0])
 
     def read_text(self, files: Sequence[TextFile], *, streaming: bool) -> Iterator[Batch]:
         """A user's own text, for `predict`: one batch or, if `streaming`, as many as is convenient."""
@@ -177,7 +188,13 @@ class Task:
         return [path for path in [folder / f"{split}{self.suffix}"] if path.is_file()]
 
     def read_split(self, folder: Path, split: str, encoding: str = "utf-8") -> Split:
-        return self.read(TextFile(self.split_files(folder, split)[0], encoding))
+        return self._read_noted(TextFile(self.split_files(folder, split)[0], encoding))
+
+    def _read_noted(self, file: TextFile) -> Split:
+        try:
+            return with_notes(self.read(file), [file])
+        except _Uneven as error:
+            raise InputError(f"{file}: {error}") from None
 
     def write_split(self, folder: Path, split: str, examples: Split) -> None:
         self.write(folder / f"{split}{self.suffix}", examples)
@@ -185,8 +202,11 @@ class Task:
     def recognize(self, files: Sequence[TextFile]) -> Iterator[Found]:
         """Find data to import in layouts other than the plain one, which the core finds itself."""
         for file in files:
-            if self.suffix in file.path.suffixes and file.path.name.split(".")[0] not in SPLITS:
-                yield Found(str(file), lambda file=file: self.read(file))  # type: ignore[misc]
+            name = file.path.name
+            # What a plain layout leaves over is a masked copy or a backup, and predictions are never gold.
+            is_other = name.startswith(tuple(f"{split}{self.suffix}" for split in SPLITS)) or name.endswith(".pred")
+            if self.suffix in file.path.suffixes and not is_other:
+                yield Found(str(file), partial(self._read_noted, file))
 
     def languages(self, subset: str) -> tuple[str, ...]:
         return (subset,)

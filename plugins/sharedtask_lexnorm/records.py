@@ -6,15 +6,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from sharedtask import Found, InputError, Sentences, Split, TextFile, quote
 from sharedtask_lexnorm.examples import UNWRITABLE
 from sharedtask_lexnorm.record_files import SHAPE, holds_records, read_records
 
-_SPLIT_WORDS = {"train": "train", "training": "train", "test": "test"}
-_SPLIT_WORDS |= dict.fromkeys(("dev", "val", "valid", "validation"), "dev")
 _SHARD = re.compile(r"-\d+-of-\d+(-[0-9a-f]+)?(?=\.\w+$)")
 
 
@@ -38,7 +35,9 @@ class Records:
                 remedy = f'{SHAPE}; a submission adds "pred": [tokens].'
                 raise self.error(row, f'expected a list of strings as "{key}", found {found}.', remedy)
             if not value or len(value) != len(record["raw"]):
-                cause = f'"{key}" has {len(value)} tokens' + f', and "raw" {len(record["raw"])}' * (key != "raw")
+                cause = f'"{key}" has {len(value)} tokens'
+                if key != "raw":
+                    cause += f', and "raw" {len(record["raw"])}'
                 raise self.error(row, f"{cause}.", 'Give one string per token: "" continues a merge, a space splits.')
         column = Sentences.of(record[key] for record in self.records)
         for word in column.words:
@@ -52,7 +51,7 @@ class Records:
         written = self.tokens("raw")
         raw = trimmed(written)
         norm = trimmed(self.tokens("norm")) if any(record.get("norm") for record in self.records) else None
-        notes = [f"{self.file}: spaces around raw tokens were dropped."] * (raw.words != written.words)
+        notes = [f"{self.file}: spaces around raw tokens were dropped."] if raw.words != written.words else []
         return Split(raw, norm if norm is not None and any(norm.words) else None, tuple(notes))
 
 
@@ -76,20 +75,14 @@ def by_language(file: TextFile) -> dict[str, Records]:
 
 
 def recognize_records(files: Sequence[TextFile]) -> Iterator[Found]:
-    """A file's split is told by its name or its folder's, as Hugging Face names them; its shards are joined."""
+    """A file's shards, as Hugging Face names them, are joined."""
     shards: dict[tuple[str, str], list[Records]] = {}
     for file in sorted(filter(holds_records, files), key=str):
         for language, records in by_language(file).items():
             shards.setdefault((_SHARD.sub("", str(file)), language), []).append(records)
     for (_, language), parts in shards.items():
         file = parts[0].file
-        yield Found(str(file), partial(_joined, parts), language or None, _split_of(Path(str(file))))
-
-
-def _split_of(path: Path) -> str | None:
-    # The last word decides, since a data set's own name may hold one too, as in multilexnorm2026-dev-pub-test.json.
-    words = [path.parent.name.lower(), *re.split(r"[\W_]+", path.name.lower())]
-    return next((_SPLIT_WORDS[word] for word in reversed(words) if word in _SPLIT_WORDS), None)
+        yield Found(str(file), partial(_joined, parts), language or None)
 
 
 def _joined(shards: Sequence[Records]) -> Split:

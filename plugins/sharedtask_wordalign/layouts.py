@@ -44,7 +44,13 @@ def read_table(file: TextFile, gold_base: int | None, with_gold: bool = True) ->
             column.append(field + "\n")
     source, target = (tokenize(["".join(column)]).sentences() for column in columns[:2])
     text = ParallelText(source, target)
-    return place_gold(read_links(file, ["".join(columns[2])]), text, gold_base) if with_gold else Split(text)
+    examples = place_gold(read_links(file, ["".join(columns[2])]), text, gold_base) if with_gold else Split(text)
+    return _noted(examples, [file])
+
+
+def _noted(examples: Split, files: Sequence[TextFile]) -> Split:
+    notes = [*examples.notes, *(note for file in files for note in file.notes)]
+    return replace(examples, notes=tuple(dict.fromkeys(notes)))
 
 
 def _tables(files: Sequence[TextFile], gold_base: int | None) -> Iterator[Found]:
@@ -72,7 +78,7 @@ def _own_files(files: Sequence[TextFile], gold_base: int | None) -> list[Found]:
 
     def read() -> Split:
         text = read_parallel(texts)
-        return place_gold(read_links(gold[0]), text, gold_base) if gold else Split(text)
+        return _noted(place_gold(read_links(gold[0]), text, gold_base) if gold else Split(text), files)
 
     pair = "-".join(file.path.suffix[1:] for file in texts)
     return [Found(str(texts[0]), read, pair if re.fullmatch(r"([a-z]{2,3})-(?!\1$)[a-z]{2,3}", pair) else None)]
@@ -92,7 +98,7 @@ def _workshop(files: Sequence[TextFile]) -> Iterator[Found]:
             subset, english = "en-hi", path.with_name("acl2005englishV1.txt")
         if subset and english in by_path:
             pair = (by_path[path], by_path[english]) if subset == "ro-en" else (by_path[english], by_path[path])
-            part = next((name for name in ("trial", "test") if path.name.startswith(name)), "training")
+            part = next((name for name in ("trial", "dev", "test") if path.name.startswith(name)), "training")
             groups.setdefault((path.parent, subset, part), []).append(pair)
     for (_, subset, part), pairs in groups.items():
         if pairs:
@@ -130,7 +136,7 @@ def _listed_pairs(listing: TextFile, by_path: dict[Path, TextFile]) -> Iterator[
 
 def _homes(subset: str, part: str, first_file: Path) -> dict[str, str]:
     """The split that the files are in each dataset."""
-    split = {"training": "train", "trial": "dev"}.get(part, "test")
+    split = {"training": "train", "trial": "dev", "dev": "dev"}.get(part, "test")
     if subset != "ro-en":
         return {"wpt03" if subset == "en-fr" else "wpt05": split}
     if split == "train":

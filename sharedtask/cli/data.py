@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from sharedtask import Imported
 
 app = Typer(no_args_is_help=True, help="Fetch, import and inspect data.")
+Replace = Annotated[bool, Option("--replace", help="Replace installed text or gold that differs.")]
 
 
 @app.command()
@@ -26,11 +27,14 @@ def fetch(
         str | None,
         Option("--mirror", metavar="URL", envvar="SHAREDTASK_MIRROR", help="A server with each file at URL/HOST/PATH."),
     ] = None,
+    replace: Replace = False,
     output_format: o.Format = o.Formats.table,
 ) -> None:
     """Download a dataset, verify it and install it."""
     with Bars() as bars:
-        result = sharedtask.fetch_data(task, dataset=dataset, subsets=subset, mirror=mirror, observer=bars)
+        result = sharedtask.fetch_data(
+            task, dataset=dataset, subsets=subset, mirror=mirror, replace=replace, observer=bars
+        )
     _show(result, output_format)
 
 
@@ -43,12 +47,13 @@ def import_(
     split: Annotated[str | None, Option("--split", metavar="NAME", help="The split that the files are.")] = None,
     option: o.Options = None,
     encoding: o.Encoding = "utf-8",
+    replace: Replace = False,
     output_format: o.Format = o.Formats.table,
 ) -> None:
     """Install the organizers' archives or folders, or your own files, as a dataset."""
     options = o.pairs(option)
     result = sharedtask.import_data(
-        task, paths, dataset=dataset, subset=subset, split=split, options=options, encoding=encoding
+        task, paths, dataset=dataset, subset=subset, split=split, options=options, encoding=encoding, replace=replace
     )
     _show(result, output_format)
 

@@ -20,6 +20,9 @@ Inputs = Annotated[
     list[Path] | None, Option("--input", metavar="FILE", help="The input text; repeat for source and target files.")
 ]
 Split = Annotated[str | None, Option("--split", metavar="NAME", help="dev or test; by default as the files are named.")]
+Track = Annotated[
+    str | None, Option("--track", metavar="NAME", help="By default as declared; undeclared, the most permissive.")
+]
 Resources = Annotated[list[str] | None, Option("--resource", metavar="TEXT", help="An outside resource; repeatable.")]
 Licence = Annotated[str, Option("--licence", "--license", metavar="NAME", help="The system's licence, such as MIT.")]
 Source = Annotated[str, Option("--source", metavar="URL", help="The address of the system's source code.")]
@@ -38,7 +41,7 @@ def score(
     option: o.Options = None,
     encoding: o.Encoding = "utf-8",
     system: Annotated[str | None, Option("--system", metavar="NAME", help="Log the scores under this name.")] = None,
-    track: o.Track = None,
+    track: Track = None,
     resource: Resources = None,
     licence: Licence = "",
     source: Source = "",

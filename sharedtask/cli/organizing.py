@@ -83,7 +83,7 @@ def rescore(
     rows = [
         [r.system.name, (r.run_id or r.id)[:8], r.dataset, r.split, *map(r.overall.get, labels)] for r in result.runs
     ]
-    title = f"Rescored {len(rows)} run{'s' * (len(rows) != 1)}"
+    title = "Rescored 1 run" if len(rows) == 1 else f"Rescored {len(rows)} runs"
     table = sharedtask.Table(title, ["System", "Run", "Dataset", "Split", *labels.values()], rows)
     table.captions = ["The columns are the scores that are new or changed." if labels else "No score changed."]
     listed = [run.as_json() | {"changed": result.changed[run.id]} for run in result.runs]

@@ -7,7 +7,7 @@ from typer import Option
 
 import sharedtask
 from sharedtask.cli import options as o
-from sharedtask.cli.evaluating import Licence, Resources, Source, Split
+from sharedtask.cli.evaluating import Licence, Resources, Source, Split, Track
 from sharedtask.cli.output import emit, say
 
 Phase = Annotated[str | None, Option("--phase", metavar="NAME", help="One of the task's phases.")]
@@ -35,7 +35,7 @@ def submit(
     encoding: o.Encoding = "utf-8",
     system: Annotated[str | None, Option("--system", metavar="NAME", help="Its name; by default the run's.")] = None,
     summary: Annotated[str, Option("--summary", metavar="TEXT", help="How the system works.")] = "",
-    track: o.Track = None,
+    track: Track = None,
     resource: Resources = None,
     licence: Licence = "",
     source: Source = "",

@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 import logging
+import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from sharedtask.data.importing import Imported, destination, install
+from sharedtask.data.importing import Imported, Place, Stage, destination, find_places, one_version, staging, unofficial
 from sharedtask.data.store import split_names
-from sharedtask.errors import SharedTaskError, UsageError, unknown
+from sharedtask.errors import InputError, SharedTaskError, UsageError, unknown
 from sharedtask.files import writing
 from sharedtask.observer import Observer
 from sharedtask.redaction import redact
 from sharedtask.registry import registry
 from sharedtask.rules import Download
-from sharedtask.task import Task
+from sharedtask.task import Found, Task
 from sharedtask.text import TextFile
 
 TIMEOUT_SECONDS = 30
+_WEB_PAGE = re.compile(rb"(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?<(!doctype html|html|head|body)[\s>]", re.I)
 
 
 def fetch_data(
@@ -27,10 +30,12 @@ def fetch_data(
     dataset: str | None = None,
     subsets: str | Sequence[str] | None = None,
     mirror: str | None = None,
+    replace: bool = False,
     observer: Observer | None = None,
 ) -> Imported:
     """Download a dataset and import it. What arrives is installed, and what does not is listed in `failures`.
 
+    Installed text or gold that a download differs from is kept, unless `replace` is set.
     A `mirror` serves each file at `<mirror>/<host>/<path>`, as `wget --force-directories` lays them out.
     """
     chosen, observer = registry().task(task), observer or Observer()
@@ -45,25 +50,92 @@ def fetch_data(
         raise unknown("subset", strays[0], available, "Only these have download addresses.")
     downloads = [download for download in data.dataset.downloads if download.subset in wanted]
     cache = data.folder.with_name(f".downloads-{data.name}")
-    failures = []
+    failures, arrived = [], []
     observer.started(f"Fetching {data.name}", len(downloads))
     for download in downloads:
         url = f"{mirror.rstrip('/')}/{download.url.partition('://')[2]}" if mirror else download.url
         if failure := _retrieve(url, download, cache, observer):
             failures.append(redact(f"{url}: {failure}"))
+        else:
+            arrived.append(download)
         observer.finished(download.path)
-    if len(failures) == len(downloads):
+    if not arrived:
         remedy = "Try again, use --mirror, or get the files by hand and use `data import`."
         raise SharedTaskError(f"every download failed, the first being {failures[0]}\n{remedy}")
     try:
-        result = install(chosen, data, [TextFile(cache, label=data.name)], official_only=True)
+        with staging(chosen, data) as stage:
+            places = _places(stage, arrived, cache)
+            if not (places or failures or stage.result.failures):
+                raise InputError(f"found no data for {data.name} in its downloads.\nCheck their paths in task.toml.")
+            for place, candidates in sorted(places.items()):
+                with _noting_failure(stage):
+                    _add(stage, place, candidates, replace)
     except SharedTaskError:
         shutil.rmtree(cache)
         raise
+    result = stage.result
     if result.failures or not failures:  # otherwise what arrived is kept for the next try
         shutil.rmtree(cache)
     result.failures += failures
     return result
+
+
+@contextmanager
+def _noting_failure(stage: Stage) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        stage.result.failures.append(f"{str(error).splitlines()[0]} It was not installed.")
+
+
+def _places(stage: Stage, downloads: Sequence[Download], cache: Path) -> dict[Place, list[Found]]:
+    by_subset: dict[str, dict[str, list[TextFile]]] = {}
+    for download in downloads:
+        with _noting_failure(stage):
+            files = stage.gather(TextFile(cache / download.path, label=f"{stage.data.name}/{download.path}"))
+            by_subset.setdefault(download.subset, {})[download.path] = files
+    places: dict[Place, list[Found]] = {}
+    declared = stage.data.dataset.parts
+    for downloaded in by_subset.values():
+        for place, found in _recognized(stage, downloaded).items():
+            # What is left of a layout that lacks a file can look like a user's own files, of no subset.
+            is_remnant = declared and place[0] not in declared and place[0] == stage.task.default_subset
+            if not is_remnant:
+                places.setdefault(place, []).extend(found)
+    return places
+
+
+def _recognized(stage: Stage, downloaded: Mapping[str, list[TextFile]]) -> dict[Place, list[Found]]:
+    """A layout can span several downloads, so one that spoils it is found by leaving each out in turn."""
+
+    def without(left_out: str | None) -> dict[Place, list[Found]]:
+        files = [file for path, own in downloaded.items() if path != left_out for file in own]
+        return find_places(stage.task, stage.data, files, stage.result.notes)
+
+    with _noting_failure(stage):
+        return without(None)
+    for path in downloaded:
+        with suppress(InputError):
+            return without(path)
+    return {}
+
+
+def _add(stage: Stage, place: Place, candidates: Sequence[Found], replace: bool) -> None:
+    versions = []
+    for candidate in candidates:
+        with _noting_failure(stage):
+            if not stage.is_official(place, examples := candidate.read()):
+                raise InputError(unofficial(candidate.origin, place))
+            versions.append((candidate.origin, examples))
+    if not versions:
+        return
+    examples = one_version(place, versions)
+    if loss := stage.loss(place, examples):
+        if not replace:
+            stage.result.notes.append(f"Kept {loss}, which the download differs from; --replace installs the download.")
+            return
+        stage.result.notes.append(f"Replaced {loss}.")
+    stage.add(place, examples)
 
 
 def _retrieve(url: str, download: Download, cache: Path, observer: Observer) -> str | None:
@@ -86,6 +158,11 @@ def _retrieve(url: str, download: Download, cache: Path, observer: Observer) -> 
             return f"the connection failed ({type(error).__name__})."
         except ValueError:
             return "its SHA-256 checksum is wrong, so it was discarded."
+        with target.open("rb") as stream:
+            is_page = _WEB_PAGE.match(stream.read(2**10))
+        if is_page and not download.sha256:
+            target.unlink()
+            return "the server sent a web page in its place."
     return None
 
 

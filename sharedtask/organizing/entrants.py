@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
@@ -11,17 +10,15 @@ from pathlib import Path, PurePosixPath
 from sharedtask.data.archives import is_archive, is_litter, without_archive_suffix
 from sharedtask.errors import SharedTaskError
 from sharedtask.folders import JOBS, RECORD
-from sharedtask.predictions import HandedIn, assign, check, subset_in_path
+from sharedtask.predictions import PAPERWORK, HandedIn, assign, subset_in_path, subsets_fitting
 from sharedtask.protocol import Protocol
 from sharedtask.rules import SPLITS
+from sharedtask.splits import predicted_splits
 from sharedtask.submitting.description import DESCRIPTION, is_description
 from sharedtask.task import Task
 from sharedtask.text import TextFile
 
 MOST_UNNAMED_FILES = 50
-_PAPERWORK = re.compile(
-    r"(readme|licen[cs]e|notes|description)(\.(txt|rst))?|.*\.(md|pdf|docx?|tex|html|py|sh|log|xlsx?)", re.I
-)
 Place = tuple[str, ...]
 
 
@@ -64,7 +61,7 @@ def teams_in(folder: Path, task: Task, subsets: Collection[str]) -> dict[str, li
     endings |= {*SPLITS, *subsets, "txt", "json", "jsonl", "out", "tsv"}
     teams: dict[str, list[Path]] = {}
     for path in sorted(folder.iterdir()):
-        if is_litter(Path(path.name)) or (path.is_file() and _PAPERWORK.fullmatch(path.name)):
+        if is_litter(Path(path.name)) or (path.is_file() and PAPERWORK.fullmatch(path.name)):
             continue
         name = path.name if path.is_dir() else without_archive_suffix(path.name)
         if is_description(path):
@@ -128,9 +125,9 @@ def _by_content(
     """Of files with names of the team's own: the predictions for subsets that `known` lacks, and the strays."""
     data, lacking = protocol.data, set(protocol.data.parts).difference(*known.values())
     runs = {file.path.parent for file in files if file.path.name == RECORD}
-    loose = [file for file in files if not _PAPERWORK.fullmatch(file.path.name) and file.path.parent not in runs]
+    loose = [file for file in files if not PAPERWORK.fullmatch(file.path.name) and file.path.parent not in runs]
     if known:
-        loose = [file for file in loose if HandedIn([file]).told_split(data.task) in (None, protocol.split)]
+        loose = [file for file in loose if predicted_splits(data.task, [file.path]) in ([], [protocol.split])]
     if not lacking or len(loose) > MOST_UNNAMED_FILES:
         return {}, []
     fits = {file: _fitting(file, protocol) for file in loose}
@@ -145,10 +142,7 @@ def _by_content(
 
 
 def _fitting(file: TextFile, protocol: Protocol) -> list[str | None]:
-    try:
-        return [item.evaluation.subset for item in check(protocol.data.task, HandedIn([file]), protocol, [], [])]
-    except SharedTaskError:
-        return [None]
+    return [*subsets_fitting(file, protocol)] or [None]
 
 
 def _claim(file: TextFile, subsets: list[str | None], descriptions: Sequence[TextFile], protocol: Protocol) -> _Claim:

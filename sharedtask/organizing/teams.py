@@ -11,15 +11,19 @@ from pathlib import Path
 from typing import Any
 
 from sharedtask.data.archives import Allowance, gather, is_archive, is_litter, unpack
+from sharedtask.data.copies import data_among
 from sharedtask.data.store import Data, open_data
 from sharedtask.errors import InputError, SharedTaskError, unknown
 from sharedtask.evaluating import score
+from sharedtask.folders import JOBS
 from sharedtask.names import is_mark
 from sharedtask.observer import Observer
 from sharedtask.organizing.entrants import Entrant, entrants, marked, teams_in
+from sharedtask.predictions import data_notes, unused_notes
 from sharedtask.protocol import Protocol
 from sharedtask.record import Run
 from sharedtask.registry import registry
+from sharedtask.splits import EVALUATED, choose_split
 from sharedtask.task import Task
 from sharedtask.text import TextFile
 
@@ -68,10 +72,14 @@ def score_all(
         for team, paths in teams.items():
             with tempfile.TemporaryDirectory() as scratch, _refusing(team, verdicts):
                 files = _files(paths, Path(scratch), encoding)
-                for entrant in entrants(files, _choose(protocols, files)):
+                aside = data_among(chosen, files, opened)
+                files = [file for file in files if file not in aside and JOBS not in file.path.parts]
+                found = entrants(files, _choose(protocols, files))
+                notes = [*data_notes(chosen, aside), *_left_out(files, found)]
+                for entrant in found:
                     name = _free_name(f"{team}/{entrant.label}", verdicts)
                     with _refusing(name, verdicts):
-                        verdicts.append(_judge(chosen, name, entrant, track, settings))
+                        verdicts.append(_judge(chosen, name, entrant, track, notes, settings))
             observer.finished(team)
     return verdicts
 
@@ -79,13 +87,14 @@ def score_all(
 def _protocols(data: Data, split: str | None) -> list[Protocol]:
     """One for each split that can be scored."""
     protocols = []
-    for protocol in (Protocol(data, name) for name in ([split] if split else ["test", "dev"])):
+    for protocol in (Protocol(data, name) for name in ([split] if split else EVALUATED)):
         if any(
             protocol.split in splits or (protocol.split == "dev" and "train" in splits)
             for splits in data.parts.values()
         ):
             with_gold = (e for e in protocol.evaluations(list(data.parts))[0] if e.examples.gold is not None)
-            protocols += [protocol] * any(with_gold)
+            if any(with_gold):
+                protocols.append(protocol)
     if not protocols:
         where = f"{split} set" if split else "dev or test set"
         raise InputError(f"{data.name} has no {where} with gold.\nImport the gold, or name its folder with --data.")
@@ -93,15 +102,23 @@ def _protocols(data: Data, split: str | None) -> list[Protocol]:
 
 
 def _choose(protocols: Sequence[Protocol], files: Sequence[TextFile]) -> Protocol:
-    """The first whose split the files are named for or, failing that, which their content fits."""
-    if len(protocols) > 1:
-        for protocol in protocols:
-            if marked(files, protocol):
-                return protocol
-        for protocol in protocols:
-            if any(entrant.fits for entrant in entrants(files, protocol)):
-                return protocol
-    return protocols[0]
+    if len(protocols) == 1:
+        return protocols[0]
+    by_split = {protocol.split: protocol for protocol in protocols}
+    named = [split for split, protocol in by_split.items() if marked(files, protocol)]
+
+    def fits(split: str) -> bool:
+        return any(entrant.fits for entrant in entrants(files, by_split[split]))
+
+    return by_split[choose_split(named, list(by_split), fits)]
+
+
+def _left_out(files: Sequence[TextFile], found: Sequence[Entrant]) -> list[str]:
+    """Name the files that belong to none of a team's submissions."""
+    strays = found[0].strays
+    known = {*strays, *(file for entrant in found for file in entrant.files)}
+    unused = unused_notes((file for file in files if file not in known), found[0].split)
+    return [*(f"Left out {file}: it fits no subset." for file in strays), *unused]
 
 
 @contextmanager
@@ -131,15 +148,15 @@ def _files(paths: Sequence[Path], scratch: Path, encoding: str) -> list[TextFile
     return [file for path in paths for file in gather(TextFile(path, encoding, path.name), scratch, allowance)]
 
 
-def _judge(task: Task, name: str, entrant: Entrant, track: str | None, settings: dict[str, Any]) -> Verdict:
+def _judge(
+    task: Task, name: str, entrant: Entrant, track: str | None, notes: Sequence[str], settings: dict[str, Any]
+) -> Verdict:
     handed = entrant.handed_in()
+    handed.notes += notes
     if not handed.joined(task):  # which tells its split by its content
         settings = settings | {"split": entrant.split}
     run = score(task, handed, system=name, track=handed.track or entrant.track or handed.run_track or track, **settings)
-    notes = [*run.notes, *(f"Left out {file}: it fits no subset." for file in entrant.strays)]
-    if not (handed.descriptions or handed.runs or task.rules.tracks[run.track].outside_resources):
-        notes.append(f"It has no system.toml, so it is taken to use no outside resources ({run.track} track).")
-    return Verdict(name, run, notes=notes)
+    return Verdict(name, run, notes=run.notes)
 
 
 @contextmanager

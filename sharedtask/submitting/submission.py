@@ -13,12 +13,12 @@ import msgspec
 
 from sharedtask.analysis.entries import Catalog
 from sharedtask.analysis.labels import as_text
-from sharedtask.configuration import choose_track
 from sharedtask.data.archives import pack
 from sharedtask.data.store import datasets
 from sharedtask.errors import InputError, SharedTaskError, UsageError
-from sharedtask.evaluating import Against, Paths, Validation, as_paths, check_handed_in, declared_system
+from sharedtask.evaluating import Against, Paths, Validation, as_paths, check_handed_in, declared_system, declared_track
 from sharedtask.files import refuse_overlap, write_toml
+from sharedtask.licences import remarks_on
 from sharedtask.predictions import HandedIn, hand_in
 from sharedtask.redaction import redact
 from sharedtask.registry import registry
@@ -76,8 +76,8 @@ def submit(
     archive = _destination(Path(out), paths)
     with hand_in(paths, reference.encoding) as handed:
         info = declared_system(handed, system or _name(handed), resources, licence, source)
-        track = choose_track(chosen.rules, info, track or handed.track or (None if resources else handed.run_track))
         accepted, validation = _accept(chosen, handed, _with_runs_data(chosen, handed, reference), phases)
+        track = declared_track(chosen.rules, handed, info, track, validation)
     parts = {
         item.evaluation.subset: Split(item.evaluation.examples.inputs, item.predictions) for item in validation.checked
     }
@@ -96,7 +96,7 @@ def submit(
         chosen.for_own_files().write_submission(Path(scratch, chosen.rules.submission.folder), validation.split, parts)
         pack(Path(scratch), archive, _OWN_MARK)
     write_toml(beside(archive), msgspec.to_builtins(description))
-    notes = [*validation.notes, *_reminders(chosen, accepted, validation)]
+    notes = [*validation.notes, *_reminders(chosen, accepted, validation), *remarks_on(info.licence)]
     if chosen.rules.ranking.winner == "open-source" and not info.is_open_source:
         notes.append("Only an open-source system can win: declare it with --licence and --source.")
     sentences = {subset: len(part.inputs) for subset, part in parts.items()}
@@ -138,8 +138,8 @@ def _params(handed: HandedIn) -> dict[str, str]:
     runs = list(handed.runs.values())
     params = {name: value for earlier in handed.descriptions for name, value in earlier.params.items()}
     for run in runs:
-        for name, value in run.system.params.items():
-            is_shared = ":" in name or all(other.system.params.get(name) == value for other in runs)
+        for name, value in run.system.shareable().params.items():
+            is_shared = ":" in name or all(other.system.shareable().params.get(name) == value for other in runs)
             keys = [name] if is_shared else [f"{subset}:{name}" for subset in run.results]
             params |= dict.fromkeys(keys, as_text(value))
     return params
@@ -162,8 +162,7 @@ def _accept(task: Task, handed: HandedIn, against: Against, phases: dict[str, Ph
     for name, phase in reversed(phases.items()):
         own = against if against.names_data else replace(against, dataset=task.rules.dataset_of(phase) or None)
         try:
-            split = against.split or handed.told_split(task) or phase.split
-            validation = check_handed_in(task, handed, replace(own, split=split))[1]
+            validation = check_handed_in(task, handed, own, [phase.split])[1]
         except SharedTaskError as error:
             if against.names_data or len(phases) == 1:
                 raise
@@ -181,7 +180,9 @@ def _accept(task: Task, handed: HandedIn, against: Against, phases: dict[str, Ph
 def _reminders(task: Task, name: str, validation: Validation) -> list[str]:
     notes = [f"Incomplete: no predictions for {', '.join(validation.missing)}."] if validation.missing else []
     if not (phase := task.rules.phases.get(name)):
-        return notes + ["A rehearsal: these predictions were checked against no phase."] * bool(task.rules.phases)
+        if task.rules.phases:
+            notes.append("A rehearsal: these predictions were checked against no phase.")
+        return notes
     subsets = {item.evaluation.subset for item in validation.checked}
     if unpinned := sorted(subsets - phase.inputs.keys()):
         is_compared = pins(task, phase).keys() >= subsets
@@ -189,5 +190,6 @@ def _reminders(task: Task, name: str, validation: Validation) -> list[str]:
         counted = f" and the count of {phase.sentences:,} sentences" if phase.sentences else ""
         notes.append(f"The {name} phase does not pin the text of {', '.join(unpinned)}: checked by {basis}{counted}.")
     if phase.max_submissions:
-        notes.append(f"The {name} phase allows {phase.max_submissions} submission{'s' * (phase.max_submissions > 1)}.")
+        noun = "submissions" if phase.max_submissions > 1 else "submission"
+        notes.append(f"The {name} phase allows {phase.max_submissions} {noun}.")
     return notes

@@ -72,6 +72,47 @@ def test_a_failed_download_installs_nothing_of_its_own_and_stops_no_other(
     assert [path.name for path in (home / "data/edition").iterdir()] == ["main"]
 
 
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [(b"\n<!DOCTYPE html>\n<html>Sign in</html>\n", "a web page"), (b"\xff\0", "en/test.norm:1")],
+)
+def test_a_download_that_is_not_data_costs_only_itself(fetch, server, write, content, cause):
+    write("www/test", content)
+    result = fetch(f"{server}/test", status=1)
+    assert cause in result.err and result.json["missing"] == ["en/test"]
+    write("www/test", TEST)
+    assert fetch(f"{server}/test").json["missing"] == []
+
+
+@pytest.mark.parametrize("path", ["gold/en/test.norm", "more.zip", "en/dev.parquet"])
+def test_a_bad_download_spares_the_others_of_its_subset_and_split(cli, server, write, path):
+    write("www/text", "r\n")
+    write("www/bad", b"\xff")
+    toml = f"""
+        name = "edition"
+        extends = "multilexnorm"
+        dataset = "main"
+        datasets.main.downloads = [
+          {{ url = "{server}/text", path = "en/test.norm.masked", subset = "en" }},
+          {{ url = "{server}/bad", path = "{path}", subset = "en" }},
+        ]
+    """
+    result = cli("data fetch --format json --task", write("task.toml", toml), status=1).json
+    assert result["parts"] == [{"subset": "en", "split": "test", "sentences": 1, "gold": False}]
+    assert len(result["failures"]) == 1 and path in result["failures"][0]
+
+
+def test_fetching_keeps_what_the_user_imported(cli, fetch, server, write, home):
+    write("www/test", TEST)
+    fetch(f"{server}/test")
+    cli("data import --task task.toml --replace", write("en/test.norm", "r\tour\n\n"))
+    installed = home / "data/edition/main/en/test.norm"
+    assert "Kept the gold of en test" in fetch(f"{server}/test").err
+    assert installed.read_text() == "r\tour\n\n"
+    assert "Replaced the gold of en test" in cli("data fetch --task task.toml --replace").err
+    assert installed.read_bytes() == TEST
+
+
 def test_a_dead_server_gets_a_remedy(cli, free_port):
     error = cli("data fetch --task multilexnorm --subset da --mirror", f"http://127.0.0.1:{free_port()}", status=1).err
     assert "data import" in error
@@ -109,6 +150,31 @@ def test_a_bad_file_changes_nothing_and_masked_text_keeps_its_gold(cli, write, h
     write("c/en/test.norm", TRAIN)
     write("c/zz/train.norm", b"\xff")
     assert "c/zz/train.norm:1" in cli(IMPORT, "c", status=1).err
+    assert (home / "data/multilexnorm/own/en/test.norm").read_bytes() == TEST
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "loss"),
+    [("test.norm.masked", "x\n", "en test (1 sentences with gold)"), ("test.norm", "r\tour\n", "the gold of en test")],
+)
+def test_an_import_replaces_nothing_unless_asked_to(cli, write, home, name, content, loss):
+    installed = home / "data/multilexnorm/own/en"
+    cli(IMPORT, write("masked/en/test.norm.masked", "r\n"))
+    cli(IMPORT, write("gold/en/test.norm", TEST))
+    cli(IMPORT, write("again/en/test.norm", b"r\tare\r\n"))
+    write(f"new/en/{name}", content)
+    write("new/en/train.norm", TRAIN)
+    assert loss in cli(IMPORT, "new", status=1).err
+    assert {path.name: path.read_bytes() for path in installed.iterdir()} == {"test.norm": TEST}
+    assert f"Replaced {loss}" in cli(IMPORT, "new", "--replace").err
+    assert (installed / "test.norm").read_bytes() != TEST
+
+
+def test_a_split_is_told_by_a_name_and_never_guessed_at_a_loss(cli, write, home):
+    assert "Nothing tells the split" in cli(IMPORT, write("first.norm", TEST), "--subset", "en").err
+    assert cli(IMPORT, write("training.norm", TRAIN), "--subset", "en").json["parts"][0]["split"] == "train"
+    assert "Give --split" in cli(IMPORT, write("second.norm", TRAIN), "--subset", "en", "--replace", status=1).err
+    assert "found no data" in cli(IMPORT, write("my.dev.norm.pred", TRAIN), "--subset", "en", status=1).err
     assert (home / "data/multilexnorm/own/en/test.norm").read_bytes() == TEST
 
 

@@ -55,7 +55,7 @@ def test_the_final_phase_takes_the_organizers_text_and_no_other(cli, shared, tmp
     assert "ko (377 sentences)" in refusal and "5,972 sentences, not 12,119" in refusal
     assert "record 6,584" in cli(f"validate {TASK} --pred", example, status=1).err
 
-    cli(f"data import {TASK}", example)
+    cli(f"data import {TASK} --replace", example)
     assert cli(f"validate {TASK} --format json --pred", example).json["complete"]
     assert cli(f"submit {TASK} --system theirs --format json --pred", example).json["phase"] == "final"
     with zipfile.ZipFile(tmp_path / "submission.zip") as ours, zipfile.ZipFile(example) as theirs:

@@ -36,16 +36,16 @@ def test_every_shape_of_submission_is_logged_under_its_team(cli, write, links, s
     write("in/README.md", "Received by mail.")
     result = cli(f"{ALIGN} in")
     assert summary(result) == {
-        "J. Smith late": ("limited", ["ro-en"]),
-        "loose": ("limited", ["en-hi"]),
-        "many/run1": ("limited", ["ro-en"]),
+        "J. Smith late": ("unlimited", ["ro-en"]),
+        "loose": ("unlimited", ["en-hi"]),
+        "many/run1": ("unlimited", ["ro-en"]),
         "many/run2": ("unlimited", ["ro-en"]),
         "nested": ("unlimited", ["en-fr", "en-hi", "ro-en"]),
-        "split": ("limited", ["en-fr", "ro-en"]),
+        "split": ("unlimited", ["en-fr", "ro-en"]),
         "tracks/limited": ("limited", ["en-fr"]),
         "tracks/unlimited": ("unlimited", ["ro-en"]),
     }
-    assert "loose: It has no system.toml" in result.err
+    assert "loose: Nothing declares the resources" in result.err
     nested = next(run for run in result.json["runs"] if run["system"] == "nested")
     assert (
         nested["subsets"]

@@ -12,6 +12,7 @@ import msgspec
 from sharedtask.errors import InputError, SharedTaskError
 from sharedtask.evaluating import score, validate
 from sharedtask.files import read_json
+from sharedtask.predictions import NoPredictions
 from sharedtask.record import Run
 
 SETTINGS, GOLD, INPUTS = "settings.json", "gold", "inputs"
@@ -58,12 +59,19 @@ def score_submission(reference: Path, submission: Path) -> dict[str, float]:
     validation = validate(task, pred := _predictions(submission), data=reference / INPUTS, **against)
     try:
         run = score(task, pred, data=reference / GOLD, track=settings.track, log=False, **against)
+    except NoPredictions:
+        raise
     except InputError:
         remedy = "Score the same system's dev output with `sharedtask score`, which names the cause."
         raise InputError(f"the predictions are well formed, but look shifted or swapped.\n{remedy}") from None
-    if validation.missing and not run.ranked_per_subset:
-        raise InputError(f"found no predictions for {', '.join(validation.missing)}.\nThe ranking needs every subset.")
-    print(*validation.notes, f"Scored {', '.join(run.subsets)}.", sep="\n")
+    # Only beside the gold can a copy of it be told from predictions.
+    copies = [item for item in validation.checked if item.evaluation.subset not in run.results]
+    missing = [*validation.missing, *(item.evaluation.subset for item in copies)]
+    notes = [*validation.notes, *(f"Left out {item.file}: it is the gold." for item in copies)]
+    if missing and not run.ranked_per_subset:
+        lines = [f"found no predictions for {', '.join(missing)}.", "The ranking needs every subset.", *notes]
+        raise InputError("\n".join(lines))
+    print(*notes, f"Scored {', '.join(run.subsets)}.", sep="\n")
     return {column.key: value for column in settings.columns if (value := _value(run, column)) is not None}
 
 
