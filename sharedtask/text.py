@@ -171,11 +171,15 @@ def _is_csv(lines: list[str], delimiter: str) -> bool:
     """In prose a comma has a space beside it or stands in a number, and lines differ in how many they have."""
     if f" {delimiter}" not in lines[0] and _is_header(lines[0], delimiter):
         return f"{delimiter} " not in lines[0] or (len(lines) > 1 and delimiter in lines[1])
-    if all(re.match(rf"\d+{delimiter}[^\d\s]", line) for line in lines):
+    after_ids = [re.match(rf"[\w-]*\d{delimiter}(\S)", line) for line in lines]
+    if all(after_ids) and any(match and not match[1].isdigit() for match in after_ids):
+        return True
+    is_bare_header = re.fullmatch(rf"[^\W\d]\w*({delimiter}[^\W\d]\w*)+", lines[0])
+    if is_bare_header and len(lines) > 1 and all(delimiter in line for line in lines):
         return True
     rows = list(csv.reader((line.replace("\r", " ") for line in lines), delimiter=delimiter))
     if len(rows) < 2 or len(rows[0]) < 2:
         return False
     tight = re.compile(rf"[^\s\d]{delimiter}(?!\s)|(?<!\s){delimiter}[^\s\d]")
-    regular = sum(len(row) == len(rows[0]) and bool(tight.search(delimiter.join(row))) for row in rows)
-    return regular >= 0.8 * len(rows)
+    regular = sum(len(row) == len(rows[0]) for row in rows)
+    return regular >= 0.8 * len(rows) and sum(bool(tight.search(line)) for line in lines) >= 0.8 * len(rows)

@@ -24,7 +24,10 @@ RAW = sharedtask.Sentences.of([["u", "r"], ["ok"]])
 
 
 def norm(file):
-    LEXNORM.read(file)
+    examples = LEXNORM.read(file)
+    LEXNORM.write(FOLDER / "again", examples)
+    again = LEXNORM.read(TextFile(FOLDER / "again"))
+    assert (list(again.inputs), list(again.gold or ())) == (list(examples.inputs), list(examples.gold or ()))
     predictions = LEXNORM.read_predictions(file, Split(RAW))
     assert list(map(len, predictions)) == [2, 1]
 
@@ -33,13 +36,13 @@ def links(file):
     ALIGN.read_files(file, [])
     found = ALIGN.read_predictions(file, Split(TEXT))
     ALIGN.write_predictions(FOLDER / "again", TEXT, ALIGN.collect(found, TEXT))
-    assert list(ALIGN.read_predictions(TextFile(FOLDER / "again"), Split(TEXT))) == list(found)
+    assert list(ALIGN.read_own_predictions(TextFile(FOLDER / "again"), Split(TEXT))) == list(found)
 
 
 def sentences(*files):
     text = ALIGN.read_files(None, files).inputs
     ALIGN.write_split(FOLDER, "dev", Split(text))
-    assert ALIGN.read_split(FOLDER, "dev").inputs.source.lengths.tolist() == text.source.lengths.tolist()
+    assert ALIGN.read_split(FOLDER, "dev").inputs.digest() == text.digest()
 
 
 def records(file):

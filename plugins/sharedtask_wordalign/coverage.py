@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,9 +19,30 @@ ENOUGH_LOST_LINKS = 8
 """Where every other sentence has links, a gap at one end is a loss if it should hold this many."""
 
 
+class Gap(NamedTuple):
+    """A stretch of sentences without links, longer than the file's density explains."""
+
+    description: str
+    is_at_start: bool
+    is_loss: bool
+    """Too long to be the aligner's choice."""
+
+
 def check_coverage(listed: Listed, expected: Split, rows: Ints) -> None:
     """Refuse links that start late or stop early. `rows` are their sentences."""
-    text, file = expected.inputs, listed.file
+    file = listed.file
+    for gap in odd_gaps(expected, rows):
+        if gap.is_loss:
+            remedy = "Was it cut short? Is this for another subset or split?"
+            override = f"If the aligner really found none there, pass {file.setting('trust=true')}."
+            line = listed.line_of(0 if gap.is_at_start else len(rows) - 1)
+            raise file.error(line, gap.description, f"{remedy} {override}")
+        file.note(gap.description)
+
+
+def odd_gaps(expected: Split, rows: Ints) -> Iterator[Gap]:
+    """Of the gap at the end, that at the start and the longest one, those that are odd."""
+    text = expected.inputs
     sizes = np.minimum(text.source.lengths, text.target.lengths) if text.has_text else np.diff(expected.gold.offsets)
     linkable = np.flatnonzero(sizes)
     sizes, counts = sizes[linkable], np.bincount(rows, minlength=len(text))[linkable]
@@ -45,15 +68,10 @@ def check_coverage(listed: Listed, expected: Split, rows: Ints) -> None:
         else:
             should_hold = links_per_word * sizes[gap].sum()
             is_odd, is_lost = True, under_half or should_hold >= ENOUGH_LOST_LINKS or (chance < UNLIKELY and length > 1)
-        first, last = text.numbers[linkable[gap][[0, -1]]]
-        stretch = f"sentences {first} to {last} have no links" if length > 1 else f"sentence {first} has no links"
-        if is_lost:
-            cause = f"{stretch}: it has links for only {len(linked):,} of {total:,} sentences."
-            remedy = "Was it cut short? Is this for another subset or split?"
-            override = f"If the aligner really found none there, pass {file.setting('trust=true')}."
-            raise file.error(listed.line_of(len(rows) - 1 if index else 0), cause, f"{remedy} {override}")
         if is_odd:
-            file.note(f"{stretch}.")
+            first, last = text.numbers[linkable[gap][[0, -1]]]
+            stretch = f"sentences {first} to {last} have no links" if length > 1 else f"sentence {first} has no links"
+            yield Gap(f"{stretch}: it has links for only {len(linked):,} of {total:,} sentences.", index == 0, is_lost)
 
 
 def _chance_of_gap(length: int, linked: int, total: int) -> float:

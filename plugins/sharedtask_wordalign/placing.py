@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sharedtask import Flags, InputError, Ints, Split, TextFile
-from sharedtask_wordalign.coverage import check_coverage
+from sharedtask_wordalign.coverage import check_coverage, odd_gaps
 from sharedtask_wordalign.examples import NULL, Links, ParallelText, link_keys
 from sharedtask_wordalign.link_files import Listed
 
@@ -77,6 +77,9 @@ def place_gold(listed: Listed, text: ParallelText, base: int | None) -> Split:
             remedy = "Pass --option gold_base=1, or --option gold_base=0 if it really is 0-based."
             raise listed.file.error(None, "no position is 0, so this gold looks 1-based.", remedy)
         notes.append(f"{listed.file}: read as 0-based, though no position is 0. If it is not: --option gold_base=1.")
+    if text.has_text:  # the task allows a sentence without gold links, so this stops nothing
+        losses = (gap.description for gap in odd_gaps(Split(text), rows) if gap.is_loss)
+        notes += [f"{listed.file}: {loss} Every link predicted there counts as wrong." for loss in losses]
     return Split(text, Links.from_rows(len(text), rows, source, target, listed.sure), tuple(notes))
 
 

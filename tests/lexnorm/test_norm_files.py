@@ -2,11 +2,11 @@ import csv
 import io
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import sharedtask
-from sharedtask import Sentences, Split, TextFile
+from sharedtask import InputError, Sentences, Split, TextFile
 
 GOLD = 'if\tIf\nhead\theadache\nache\t\ntomorro\ttomorrow\nima\ti\'m going to\n\n"\t"\ncafe\tcafé\n,\t,\n\n'
 SCORE = "score --task multilexnorm --format json --gold"
@@ -91,15 +91,76 @@ def test_tokens_in_quotes_or_with_a_space_are_kept(write):
     assert (list(masked.inputs), masked.gold) == ([["가 나", "다", "라"]], None)
 
 
-token = st.text(st.characters(exclude_categories=["Cs"], exclude_characters='\0\t\n\r "\ufeff'), min_size=1, max_size=4)
+def scored(write, gold, pred, **options):
+    return sharedtask.score("multilexnorm", write("pred", pred), gold=write("gold", gold), options=options)
 
 
-@given(st.lists(st.lists(st.tuples(token, token | st.just("")), min_size=1, max_size=4), max_size=4))
+@pytest.mark.parametrize("start", ["", "\ufeff"])
+@pytest.mark.parametrize("gap", ["", "\n"])
+def test_u_feff_in_a_token_is_kept(write, start, gap):
+    rest = f"{gap}\ufeffhi\t\ufeffhi\n\n"
+    scores = scored(write, f"{start}u\tyou\n{rest}".encode(), f"{start}u\tu\n{rest}".encode()).overall
+    assert (scores["err"], scores["accuracy"]) == (0, 50)
+
+
+@pytest.mark.parametrize("norm", ["1,000", "a;b", "going to"])
+def test_quotes_that_may_be_a_spreadsheets_need_an_option(write, norm):
+    gold, pred = f"x\t{norm}\nu\tyou\n", f'x\t"{norm}"\nu\tyou\n'
+    with pytest.raises(InputError, match="--option quotes=strip or --option quotes=keep"):
+        scored(write, gold, pred)
+    assert [scored(write, gold, pred, quotes=quotes).overall["err"] for quotes in ("strip", "keep")] == [100, 50]
+
+
+def test_the_input_settles_whether_quotes_and_a_header_are_tokens(write):
+    task, raw = sharedtask.get_task("multilexnorm"), Sentences.of([["word", '""""', "word"]])
+    plain = 'word\tnorm\n""""\t"a,b"\nword\tnorm\n'
+    for text, notes in ((plain, 0), (f"word\tnorm\n{plain}", 1), (spreadsheet(plain, csv.QUOTE_MINIMAL), 1)):
+        file = TextFile(write("pred", text))
+        assert list(task.read_predictions(file, Split(raw))) == [["norm", '"a,b"', "norm"]]
+        assert len(file.notes) == notes
+
+
+@pytest.mark.parametrize(
+    ("form", "note"), [("header", "as a header"), ("spreadsheet", "quotes"), ("joined with cat", "U+FEFF")]
+)
+def test_what_is_inferred_is_a_note(write, form, note):
+    assert note in " ".join(scored(write, SAVED[form], GOLD).notes)
+    assert note in " ".join(scored(write, GOLD, SAVED[form]).notes)
+    assert not scored(write, GOLD, GOLD).notes
+
+
+def test_only_the_first_line_can_be_a_header(write):
+    read = sharedtask.get_task("multilexnorm").read(TextFile(write("a", "word\tnorm\nu\tyou\nword\tnorm\n")))
+    assert list(read.inputs) == [["u", "word"]]
+
+
+def test_a_programs_quotes_are_settled_by_the_parameter_that_the_message_names(cli, write):
+    for split in ("train", "dev"):
+        write(f"data/en/{split}.norm", "1000\t1,000\nu\tyou\n")
+    output = write("output.txt", '1000\t"1,000"\nu\tyou\n')
+    run = "run --task multilexnorm --data data --system command --no-log --format json --param", f"command=cat {output}"
+    assert "--param quotes=strip" in cli(*run, status=1).err
+    assert cli(*run, "--param", "quotes=strip").json["overall"]["err"] == 100
+
+
+awkward = st.sampled_from(['"', '""""', '"a"', '"1,000"', '","', "\ufeff", "\ufeffa", "raw", "norm", "a\r b", "a\r|"])
+letters = st.characters(exclude_categories=["Cs"], exclude_characters="\0\t\n") | st.sampled_from('"\ufeff\r ,<')
+token = awkward | st.text(letters, min_size=1, max_size=4).map(lambda text: text.rstrip(" \r").lstrip(" ") or "a")
+
+
+@given(st.lists(st.lists(st.tuples(token, token | st.just("")), min_size=1, max_size=4), min_size=1, max_size=4))
+@example([[("raw", "norm"), ("raw", "norm")]])
+@example([[("\ufeffa", "b")], [("\ufeffa", "b")]])
+@example([[('"a"', '"b"'), ('""""', '","')]])
+@example([[("a", "")]])
 def test_what_is_written_reads_back(tmp_path, sentences):
-    sentences = [[("x", "y")], *sentences]
-    raw, norm = ([[pair[side] for pair in sentence] for sentence in sentences] for side in (0, 1))
-    task = sharedtask.get_task("multilexnorm")
-    task.write(tmp_path / "file", Split(Sentences.of(raw), Sentences.of(norm)))
-    read = task.read(TextFile(tmp_path / "file"))
-    assert (list(read.inputs), list(read.gold)) == (raw, norm)
-    assert read.gold.digest() == Sentences.of(norm).digest()
+    raw, norm = (Sentences.of([pair[side] for pair in sentence] for sentence in sentences) for side in (0, 1))
+    task, path = sharedtask.get_task("multilexnorm"), tmp_path / "file"
+    task.write(path, Split(raw))
+    assert list(task.read(TextFile(path)).inputs) == list(raw)
+    task.write_predictions(path, raw, task.collect(norm, raw))
+    assert list(task.read_own_predictions(TextFile(path), Split(raw))) == list(norm)
+    if any(norm.words):
+        assert list(task.read_predictions(TextFile(path), Split(raw))) == list(norm)
+        read = task.read(TextFile(path))
+        assert (read.inputs.digest(), read.gold.digest()) == (raw.digest(), norm.digest())

@@ -1,7 +1,7 @@
 import io
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import sharedtask
@@ -64,6 +64,15 @@ def test_other_spellings_of_the_link_format(score, pred):
     assert score(pred) == score()
 
 
+@pytest.mark.parametrize(
+    ("saved", "note"), [("sentence L1 L2\n" + GOLD, "as a header"), (GOLD.replace("S", '"S"'), "quotes")]
+)
+def test_a_header_or_quotes_are_a_note(write, saved, note):
+    clean, saved = write("clean", GOLD), write("saved", saved)
+    for gold, pred in ((clean, saved), (saved, clean)):
+        assert note in " ".join(sharedtask.score("wordalign", pred, gold=gold).notes)
+
+
 def test_the_three_forms_of_text_are_the_same_data(score):
     sides = list(zip(*(line.split("|||") for line in TEXT.split("\n")[:-1]), strict=True))
     tagged = ["".join(f"<s snum={n:04}>{line}</s>\n\n" for n, line in enumerate(side, 1)) for side in sides]
@@ -113,7 +122,9 @@ def test_bad_files_are_refused_with_line_and_cause(score, files, message):
     assert message in score(**files, status=1)
 
 
-word = st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0\t\n\r \ufeff"), min_size=1, max_size=3)
+letters = st.characters(exclude_categories=["Cs"], exclude_characters="\0\t\n ") | st.sampled_from('"\ufeff\r|<')
+word = st.text(letters, min_size=1, max_size=3).map(lambda text: text.rstrip("\r") or "a")
+word |= st.sampled_from(["<s", "snum=1>", "</s>", "|||", '"a"', "\ufeffa"])
 side = st.lists(word, min_size=1, max_size=4)
 
 
@@ -126,12 +137,14 @@ def aligned_pair(draw):
 
 
 @given(st.lists(aligned_pair(), min_size=1, max_size=4))
+@example([((["\ufeffa"], ["<s", "snum=1>", "</s>"]), [Link(0, 0)]), ((["\ufeff"], ["b"]), [Link(0, 0)])])
+@example([((["a\rb"], ["\r<"]), [Link(0, 0)])])
 def test_what_is_written_reads_back(tmp_path, examples):
-    task, (pairs, sentences) = sharedtask.get_task("wordalign", {"trust": True}), zip(*examples, strict=True)
+    task, (pairs, sentences) = sharedtask.get_task("wordalign"), zip(*examples, strict=True)
     text, links = ParallelText.of(pairs), Links.of(sentences)
     task.write_split(tmp_path, "dev", Split(text, links))
     assert list(task.read_split(tmp_path, "dev").inputs) == list(pairs)
-    assert list(task.read_predictions(TextFile(tmp_path / "dev.wa"), Split(text))) == list(sentences)
+    assert list(task.read_own_predictions(TextFile(tmp_path / "dev.wa"), Split(text))) == list(sentences)
     write_pharaoh(stream := io.BytesIO(), links, batch=3)
     lines = [" ".join(f"{link.source}-{link.target}" for link in sentence) for sentence in sentences]
     assert stream.getvalue().decode().splitlines() == lines
