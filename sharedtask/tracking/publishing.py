@@ -85,7 +85,7 @@ def _publish(client: Any, run: Run, task: Task | None, folder: RunFolder, withhe
 
 def _task_of(run: Run) -> Task | None:
     """A run folder from another machine is logged without its task, and so without intervals."""
-    for reference in (*places(run.task_file), run.task):
+    for reference in (*map(str, places(run.task_file)), run.task):
         with suppress(SharedTaskError):
             if (task := registry().task(reference)).name == run.task:
                 return task
