@@ -49,7 +49,8 @@ def test_equal_systems_get_p_1():
     assert (overall.difference, overall.p_value, overall.interval) == (0, 1, (0, 0))
 
 
-def test_the_stratified_p_value_is_that_of_all_exchanges():
+def test_the_stratified_p_value_is_that_of_all_exchanges(monkeypatch):
+    monkeypatch.setattr(resampling, "FEWEST_UNITS", 4)  # few enough to list every exchange
     random = np.random.default_rng(3)
     pairs, weights = {"x": simulated_pair(random, 4, 0.2), "y": simulated_pair(random, 6, 0.2)}, {"x": 0.7, "y": 0.3}
 
@@ -90,6 +91,24 @@ def test_results_depend_on_the_seed_and_not_on_other_subsets():
     assert paired_test(ERR, {"y": pairs["y"]}, {"y": 1}, resamples=500, seed=1)[0] != alone
 
 
+@pytest.mark.parametrize(("sizes", "reason"), [((9, 9), "too few sentences"), ((1, 100), "rescore")])
+def test_a_subset_that_cannot_be_resampled_has_no_test_and_nor_has_the_average(sizes, reason):
+    random = np.random.default_rng(0)
+    pairs = {"odd": [simulated_pair(random, size)[0] for size in sizes], "usual": simulated_pair(random, 10)}
+    overall, subsets = paired_test(ERR, pairs, {"odd": 0.5, "usual": 0.5}, resamples=100)
+    for test in (overall, subsets["odd"]):
+        assert (test.p_value, test.interval, test.difference) == (None, None, test.b - test.a)
+        assert reason in test.untested
+    assert subsets["usual"].p_value and subsets["usual"].interval
+
+
+def test_the_fewest_sentences_that_are_resampled_give_a_usable_interval():
+    random = np.random.default_rng(0)
+    pairs = ({"en": simulated_pair(random, resampling.FEWEST_UNITS)} for _ in range(1000))
+    intervals = [paired_test(ERR, pair, {"en": 1}, resamples=399)[0].interval for pair in pairs]
+    assert 0.88 < np.mean([low <= 0 <= high for low, high in intervals]) < 0.95
+
+
 def test_holm():
     assert resampling.holm([0.01, 0.04, 0.03, 0.005, 0.9]) == pytest.approx([0.04, 0.09, 0.09, 0.025, 0.9])
     assert resampling.holm([0.6, 0.7]) == [1, 1]
@@ -97,7 +116,7 @@ def test_holm():
 
 
 def test_an_undefined_score_is_not_tested():
-    nothing = {"tp": np.zeros(5), "fn": np.zeros(5), "fp": np.ones(5), "tn": np.ones(5)}
+    nothing = {"tp": np.zeros(10), "fn": np.zeros(10), "fp": np.ones(10), "tn": np.ones(10)}
     overall, _ = paired_test(ERR, {"en": (nothing, nothing)}, {"en": 1}, resamples=100)
     assert (overall.a, overall.difference, overall.p_value, overall.interval) == (None, None, None, None)
 
@@ -109,6 +128,6 @@ def test_a_metric_that_cannot_take_arrays_is_named():
         def scores(self, totals):
             return {"score": totals["n"] if totals["n"] else 0}
 
-    counts = {"n": np.ones(3)}
+    counts = {"n": np.ones(10)}
     with pytest.raises(SharedTaskError, match="branching cannot score resamples"):
         paired_test(Measure(Branching(), "score"), {"en": (counts, counts)}, {"en": 1}, resamples=100)
