@@ -203,7 +203,10 @@ def check(task: Task, handed: HandedIn, protocol: Protocol, wanted: Sequence[str
 def subsets_fitting(file: TextFile, protocol: Protocol) -> list[str]:
     """The subsets that a file would be read as, if it were given by itself."""
     try:
-        return [item.evaluation.subset for item in check(protocol.data.task, HandedIn([file]), protocol, [], [])]
+        return [
+            item.evaluation.subset
+            for item in check(protocol.data.task, HandedIn([replace(file, notes=[])]), protocol, [], [])
+        ]
     except SharedTaskError:
         return []
 
@@ -212,12 +215,15 @@ def _read(task: Task, handed: HandedIn, file: TextFile, evaluation: Evaluation) 
     examples = evaluation.examples
     if readers := handed.joined(task).get(file):
         return Checked(evaluation, file, one_per_input(readers[evaluation.subset](examples), examples, file))
-    if not (run := handed.run_of(file)):
-        return Checked(evaluation, file, task.checked_predictions(file, examples))
-    made = run.results.get(evaluation.subset)
-    # Against other text than the run's own, its output is as doubtful as anybody's.
-    own = made is not None and made.inputs_digest == examples.inputs.digest()
-    return Checked(evaluation, file, task.for_own_files().checked_predictions(file, examples, own=own))
+    if _is_as_written(file, handed.run_of(file), evaluation):
+        return Checked(evaluation, file, task.for_own_files().checked_predictions(file, examples, own=True))
+    return Checked(evaluation, file, task.checked_predictions(file, examples))
+
+
+def _is_as_written(file: TextFile, run: Run | None, evaluation: Evaluation) -> bool:
+    """Whether this is what a run wrote for this very text. Any other file is as doubtful as anybody's."""
+    made = run.results.get(evaluation.subset) if run else None
+    return made is not None and made.inputs_digest == evaluation.examples.inputs.digest()
 
 
 def assign(
@@ -262,7 +268,7 @@ def _only_fit(task: Task, handed: HandedIn, file: TextFile, protocol: Protocol, 
     fits, refusals = [], {}
     for evaluation in protocol.evaluations(subsets)[0]:
         try:
-            fits.append(_read(task, handed, file, evaluation))
+            fits.append(_read(task, handed, replace(file, notes=[]), evaluation))
         except InputError as refusal:
             refusals[evaluation.subset] = refusal
     if len(fits) > 1:

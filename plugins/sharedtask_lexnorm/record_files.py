@@ -44,7 +44,7 @@ def _json(file: TextFile) -> list[Any]:
     if np.where(np.isin(brackets, list(b"[{")), 1, -1).cumsum().max(initial=0) > MAX_NESTING:
         raise file.error(None, f"its values are nested more than {MAX_NESTING} deep.", f"{SHAPE}.")
     values, position = [], 0
-    decode, next_value = json.JSONDecoder().raw_decode, re.compile(r"\S").search
+    decode, next_value = json.JSONDecoder().raw_decode, re.compile(r"[^\s\ufeff]").search
     try:
         while found := next_value(text, position):
             value, position = decode(text, found.start())

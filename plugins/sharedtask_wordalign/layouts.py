@@ -22,7 +22,7 @@ FilePair = tuple[TextFile, TextFile]
 
 
 def recognize(files: Sequence[TextFile], gold_base: int | None) -> Iterator[Found]:
-    found = [*_workshop(files), *_tables(files, gold_base)]
+    found = [*_workshop(files, gold_base), *_tables(files, gold_base)]
     return iter(found or _own_files(files, gold_base))
 
 
@@ -59,7 +59,8 @@ def _tables(files: Sequence[TextFile], gold_base: int | None) -> Iterator[Found]
             split, language = file.path.stem, file.path.absolute().parent.name
             if split in SPLITS and language in XL_WA_LANGUAGES:
                 # XL-WA's training links are an aligner's output, not gold.
-                yield Found(str(file), partial(read_table, file, 0, split != "train"), f"en-{language}", split, "xl-wa")
+                read = partial(read_table, file, gold_base or 0, split != "train")
+                yield Found(str(file), read, f"en-{language}", split, "xl-wa")
             else:
                 yield Found(str(file), partial(read_table, file, gold_base))
 
@@ -84,7 +85,7 @@ def _own_files(files: Sequence[TextFile], gold_base: int | None) -> list[Found]:
     return [Found(str(texts[0]), read, pair if re.fullmatch(r"([a-z]{2,3})-(?!\1$)[a-z]{2,3}", pair) else None)]
 
 
-def _workshop(files: Sequence[TextFile]) -> Iterator[Found]:
+def _workshop(files: Sequence[TextFile], gold_base: int | None) -> Iterator[Found]:
     by_path = {file.path.absolute(): file for file in files}
     groups: dict[tuple[Path, str, str], list[FilePair]] = {}
     listed = set()
@@ -107,7 +108,7 @@ def _workshop(files: Sequence[TextFile]) -> Iterator[Found]:
             names = [f"{part}.wa.nullalign", f"{part}.wa", f"{part}.wa.nonullalign"]
             places = (place / name for name in names for place in (folder, folder.parent / "answers"))
             gold = next((by_path[path] for path in places if path in by_path), None)
-            read = partial(_read_workshop, subset, pairs, gold)
+            read = partial(_read_workshop, subset, pairs, gold, gold_base)
             for dataset, split in _homes(subset, part, pairs[0][0].path.absolute()).items():
                 yield Found(str(pairs[0][0]).rpartition("/")[0] or str(folder), read, subset, split, dataset)
 
@@ -148,8 +149,8 @@ def _homes(subset: str, part: str, first_file: Path) -> dict[str, str]:
     return {"wpt03": "test", "wpt05": "dev"} if is_2003 else {"wpt05": "test"}
 
 
-def _read_workshop(subset: str, pairs: Sequence[FilePair], gold: TextFile | None) -> Split:
+def _read_workshop(subset: str, pairs: Sequence[FilePair], gold: TextFile | None, gold_base: int | None) -> Split:
     encodings = ENCODINGS.get(subset, ("latin-1", "latin-1"))
     sides = ([replace(file, encoding=e) for file, e in zip(pair, encodings, strict=True)] for pair in pairs)
     text = join_parallel([read_parallel(pair) for pair in sides], pairs[0][0])
-    return place_gold(read_links(gold), text, None) if gold else Split(text)
+    return _noted(place_gold(read_links(gold), text, gold_base), [gold]) if gold else Split(text)

@@ -69,7 +69,8 @@ def import_data(
             origin = candidates[0].origin
             examples = one_version(place, [(candidate.origin, candidate.read()) for candidate in candidates])
             loss = stage.loss(place, examples)
-            if not split and not any(map(_told_split, candidates)):
+            is_pinned = data.dataset.digests.get("/".join(place)) == examples.inputs.digest()
+            if not (split or is_pinned or any(map(_told_split, candidates))):
                 if loss:
                     raise InputError(
                         f"nothing tells the split of {origin}, and as {place[1]} it would replace {loss}.\n"

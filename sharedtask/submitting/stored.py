@@ -5,17 +5,13 @@ from __future__ import annotations
 import shutil
 from contextlib import ExitStack
 
-from sharedtask.analysis.entries import Catalog, Entry
+from sharedtask.analysis.entries import Entry
 from sharedtask.errors import SharedTaskError
 from sharedtask.files import atomic
 from sharedtask.folders import Plan, RunFolder, open_folder
 from sharedtask.names import check_name
 from sharedtask.task import Task
 from sharedtask.tracking.moving import is_in_another_home
-
-
-def latest(catalog: Catalog, name: str) -> Entry:
-    return catalog.find(name, scored=False)
 
 
 def folder_of(task: Task, entry: Entry) -> RunFolder:

@@ -25,7 +25,7 @@ from sharedtask.registry import registry
 from sharedtask.rules import Phase
 from sharedtask.submitting.description import Description, beside
 from sharedtask.submitting.phases import objection, phase_named, pins
-from sharedtask.submitting.stored import folder_of, latest
+from sharedtask.submitting.stored import folder_of
 from sharedtask.task import Split, Task
 
 ARCHIVE = "submission.zip"
@@ -72,7 +72,8 @@ def submit(
     if not (paths or runs):
         raise UsageError("say what to hand in.\nGive --run SYSTEM for its latest test run, or --pred PATH.")
     catalog = Catalog(chosen, reference.split or (phases[phase].split if phase else "test"), reference.dataset)
-    paths += [folder_of(chosen, latest(catalog, run)).path for run in ([runs] if isinstance(runs, str) else runs)]
+    names = [runs] if isinstance(runs, str) else runs
+    paths += [folder_of(chosen, catalog.find(name, scored=False)).path for name in names]
     archive = _destination(Path(out), paths)
     with hand_in(paths, reference.encoding) as handed:
         info = declared_system(handed, system or _name(handed), resources, licence, source)
@@ -96,7 +97,7 @@ def submit(
         chosen.for_own_files().write_submission(Path(scratch, chosen.rules.submission.folder), validation.split, parts)
         pack(Path(scratch), archive, _OWN_MARK)
     write_toml(beside(archive), msgspec.to_builtins(description))
-    notes = [*validation.notes, *_reminders(chosen, accepted, validation), *remarks_on(info.licence)]
+    notes = [*catalog.notes, *validation.notes, *_reminders(chosen, accepted, validation), *remarks_on(info.licence)]
     if chosen.rules.ranking.winner == "open-source" and not info.is_open_source:
         notes.append("Only an open-source system can win: declare it with --licence and --source.")
     sentences = {subset: len(part.inputs) for subset, part in parts.items()}
@@ -148,8 +149,12 @@ def _params(handed: HandedIn) -> dict[str, str]:
 def _with_runs_data(task: Task, handed: HandedIn, against: Against) -> Against:
     """Unless told otherwise, runs are checked against the data that they were made on, if it is still there."""
     folders = {Path(run.data_dir) for run in handed.runs.values() if run.data_dir}
-    if against.names_data or len(folders) != 1 or not (folder := folders.pop()).is_dir():
+    if against.names_data or len(folders) != 1:
         return against
+    if not (folder := folders.pop()).is_dir():
+        # The home has moved, and its datasets with it.
+        moved = next(iter(handed.runs.values())).dataset
+        return replace(against, dataset=moved) if moved in datasets(task) else against
     name = next((name for name, data in datasets(task).items() if data.folder == folder), None)
     return replace(against, dataset=name) if name else replace(against, data=folder)
 
