@@ -4,10 +4,8 @@ import json
 import os
 import re
 import runpy
-import sqlite3
 import subprocess
 import tarfile
-from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -56,17 +54,11 @@ def stored(tmp_path, monkeypatch):
     with tarfile.open(HERE / "stored.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
     monkeypatch.setenv("SHAREDTASK_HOME", str(tmp_path / "home"))
-    with closing(sqlite3.connect(tmp_path / "home/mlflow.db")) as store, store:
-        for table, column in (("runs", "artifact_uri"), ("experiments", "artifact_location")):
-            moved = ("/tmp/frozen-home/work", str(tmp_path))
-            store.execute(f"UPDATE {table} SET {column} = replace({column}, ?, ?)", moved)
     return tmp_path
 
 
 @pytest.mark.parametrize("line", ANSWERS, ids=str)
-def test_a_command_answers_as_the_release_did(stored, ask, line, request):
-    if "--run " in line:
-        request.applymarker(pytest.mark.xfail(reason="submit looks for the dataset where the home used to be"))
+def test_a_command_answers_as_the_release_did(stored, ask, line):
     assert_same(ask(line), ANSWERS[line])
 
 
