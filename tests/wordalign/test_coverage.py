@@ -19,6 +19,12 @@ def links(rows, form="links", base=0):
     return "".join(f"{line}\n" if row in rows else "\n" for row in EVERY)
 
 
+def write_data(write, split, gold=None):
+    for side in ("en", "fr"):
+        write(f"data/en-fr/{split}.{side}", "a b c d e f g h i j k\n" * COUNT)
+    write(f"data/en-fr/{split}.wa", gold or links(EVERY))
+
+
 @pytest.fixture(params=["with text", "without text"])
 def score(request, write):
     text = [write("text", "a b c d e f g h i j k ||| a b c d e f g h i j k\n" * COUNT)]
@@ -80,10 +86,44 @@ def test_1_based_output_of_dice_is_refused_without_the_text(shared, write, tmp_p
 
 
 def test_a_programs_output_is_checked_and_its_messages_name_parameters(cli, write):
-    for side in ("en", "fr"):
-        write(f"data/en-fr/dev.{side}", "a b c d e f g h i j k\n" * COUNT)
-    write("data/en-fr/dev.wa", links(EVERY))
+    write_data(write, "dev")
     output = write("output.txt", links(range(150)))
     run = "run --task wordalign --data data --system command --no-log --format json --param", f"command=cat {output}"
     assert "--param trust=true" in cli(*run, status=1).err
     assert cli(*run, "--param", "trust=true").json["overall"]["recall_s"] == 75
+
+
+@pytest.mark.parametrize(
+    ("pred", "option"),
+    [(links(EVERY, "pharaoh", base=1), "pred_base=1"), (links(range(150)), "trust=true")],
+    ids=["base", "cut"],
+)
+@pytest.mark.parametrize(
+    "command",
+    [
+        "validate --pred teams/a",
+        "score-all teams --no-log --track unlimited",
+        "submit --pred teams/a --no-phase --system a --track unlimited",
+    ],
+)
+def test_the_option_that_a_message_names_works_in_that_command(cli, write, pred, option, command):
+    write_data(write, "test")
+    write("teams/a/en-fr/test.wa.pred", pred)
+    command += " --task wordalign --data data --split test"
+    refused = cli(command, status=1)
+    assert f"--option {option}" in " ".join((refused.out + refused.err).split())
+    cli(command, "--option", option)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "run --system diagonal --no-log --data data",
+        "data import data --dataset mine",
+        "data import data/en-fr/dev.en data/en-fr/dev.fr data/en-fr/dev.wa --dataset mine",
+    ],
+)
+def test_the_golds_base_can_be_named_wherever_gold_is_read(cli, write, command):
+    write_data(write, "dev", links(EVERY, "pharaoh", base=1))
+    assert "--option gold_base=1" in cli(command, "--task", "wordalign", status=1).err
+    cli(command, "--task", "wordalign", "--option", "gold_base=1")
