@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import logging
 import shutil
 import tempfile
 import traceback
@@ -17,8 +18,8 @@ from sharedtask.data.store import SAMPLE, Data, open_data
 from sharedtask.errors import SharedTaskError, UsageError
 from sharedtask.evaluating import Paths, as_paths, loose_data
 from sharedtask.execution import job as jobs
-from sharedtask.execution.plan import plan
 from sharedtask.execution.pool import cores
+from sharedtask.execution.sharing import Sharing
 from sharedtask.experiment import Experiment, Settings
 from sharedtask.files import atomic, refuse_overlap
 from sharedtask.folders import Plan, open_folder
@@ -48,15 +49,15 @@ def train(
         if not experiment.protocol.training_parts(subset):
             raise UsageError(f"{subset} of {data.name} has no training set.\nLeave it out with --subset.")
     planned = Plan(label=f"train {experiment.info.name}", folders=[], depends_on=experiment.training_dependencies())
-    steps = plan([], experiment.subsets, joint=experiment.system.joint, save=True)
+    planned.files = experiment.configured.files()
     with closing(experiment.start_pool()) as pool:
         folder = open_folder(found, planned, None, resume=chosen.resume)
         with folder.locked():
-            outcomes = experiment.runner(pool, folder).run(steps, experiment.info.name)
-    if failures := [f"training on {each.step.name} failed: {each.failure}" for each in outcomes if each.failure]:
-        raise SharedTaskError(redact("\n".join(failures), experiment.configured.summary()))
-    experiment.publish_model(Path(out), folder, steps)
-    shutil.rmtree(folder.path)
+            notes = experiment.fit_and_save(pool, folder, Sharing(), Path(out))
+    for note in notes:
+        logging.getLogger("sharedtask").warning(note)
+    if not notes:
+        shutil.rmtree(folder.path)
     return models.open_model(found, out)
 
 

@@ -10,11 +10,12 @@ from typing import Any
 
 from sharedtask.columns import digest_of
 from sharedtask.errors import SharedTaskError, UsageError, unknown
-from sharedtask.loading import code_digest
+from sharedtask.fingerprints import Fingerprints, files_named_by, fingerprint, fingerprints_of
+from sharedtask.loading import code_digest, loose_file
 from sharedtask.names import check_name
 from sharedtask.params import bind, parameters
 from sharedtask.record import SystemInfo
-from sharedtask.redaction import public_params, redact
+from sharedtask.redaction import HIDDEN, is_secret, public_params, redact
 from sharedtask.rules import Rules
 from sharedtask.streams import stdout_to_stderr
 from sharedtask.system import System
@@ -46,19 +47,41 @@ class Configured:
 
     def info(self) -> SystemInfo:
         name, licence, source = self.system.identity_for(next(iter(self.params.values())))
-        own = code_digest(self.system)
-        wrapped = sorted({path for params in self.params.values() for path in self.system.code_for(params)})
+        own, wrapped = code_digest(self.system), self.wrapped_code()
         params = public_params(self.summary())
-        defaults = public_params({key: parameter.default for key, parameter in parameters(self.system).items()})
         return SystemInfo(
             name=check_name("system", name),
             params=params,
-            changed_params=[key for key, value in params.items() if defaults.get(key.rpartition(":")[2]) != value],
+            changed_params=[key for key, value in self.summary().items() if not self._is_default(key, value)],
             resources=[redact(resource, self.summary()) for resource in self.resources],
             licence=licence,
             source=redact(source),
-            code_digest=digest_of(own, *map(Path.read_bytes, wrapped)) if wrapped else own,
+            code_digest=digest_of(own, *map(fingerprint, wrapped)) if wrapped else own,
         )
+
+    def wrapped_code(self) -> list[Path]:
+        return sorted({path for params in self.params.values() for path in self.system.code_for(params)})
+
+    def files(self) -> Fingerprints:
+        """The files that are known to matter before it runs: its code, and those that its parameters name."""
+        loose = loose_file(self.system)
+        named = files_named_by([value for key, value in self.summary().items() if not is_secret(key, value)])
+        return fingerprints_of([*(loose.imported if loose else ()), *self.wrapped_code(), *named])
+
+    def storable_params(self) -> dict[str, Any]:
+        """For a saved model. A secret, or a value that would not read back the same, is hidden and asked for again."""
+        stored, declared = {}, parameters(self.system)
+        for key, value in self.summary().items():
+            public = public_params({key: value})[key]
+            if declared[key.rpartition(":")[2]].reads_back(public, value):
+                stored[key] = public
+            elif not self._is_default(key, value):
+                stored[key] = HIDDEN
+        return stored
+
+    def _is_default(self, key: str, value: Any) -> bool:
+        default = parameters(self.system)[key.rpartition(":")[2]].default
+        return value is default or repr(value) == repr(default) or (isinstance(value, int | float) and value == default)
 
     def check(self) -> None:
         """Raise if the system cannot work here. This may load a model, so cheaper checks go first."""

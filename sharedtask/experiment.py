@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 import shutil
 import time
 from collections.abc import Mapping, Sequence
@@ -11,15 +12,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from sharedtask import models
+from sharedtask import models, overlap
 from sharedtask.columns import digest_of
 from sharedtask.configuration import choose_track, configure
 from sharedtask.data.store import Data, how_to_get, open_data
-from sharedtask.errors import UsageError
+from sharedtask.errors import SharedTaskError, UsageError
 from sharedtask.execution.job import Job
 from sharedtask.execution.plan import Step, plan
 from sharedtask.execution.pool import LocalPool, Pool, cores
 from sharedtask.execution.runner import MODEL, Outcome, Runner
+from sharedtask.execution.sharing import Sharing
 from sharedtask.files import atomic
 from sharedtask.folders import RECORD, Plan, RunFolder, open_folder
 from sharedtask.loading import loose_file
@@ -33,8 +35,9 @@ from sharedtask.task import Task
 from sharedtask.tracking.client import warming_up
 from sharedtask.tracking.syncing import log_or_defer, mark_pending
 
+log = logging.getLogger("sharedtask")
+
 DEFAULT_MOST_JOBS = 8
-NOTABLE_SHARE = 0.1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,7 +106,8 @@ class Experiment:
         if settings.save_model:
             if self.model:
                 raise UsageError("give --model or --save-model, not both.")
-            models.check_destination(Path(settings.save_model), self.system, self.input_paths)
+            out = Path(settings.out) if settings.out else None
+            models.check_destination(Path(settings.save_model), self.system, self.input_paths, out)
         self.configured.check()
 
     def start_pool(self) -> Pool:
@@ -115,7 +119,8 @@ class Experiment:
             return ClusterPool(self.settings.cluster, self.system, jobs)
         may_fold = self.settings.split == "dev" and self.settings.no_dev == "cv"
         fits = [self.task.rules.folds if may_fold and not self.data.has(s, "dev") else 1 for s in self.subsets]
-        return LocalPool(min(jobs or min(cores(), DEFAULT_MOST_JOBS), max(fits) if self.system.joint else sum(fits)))
+        size = min(jobs or min(cores(), DEFAULT_MOST_JOBS), max(fits) if self.system.joint else sum(fits))
+        return LocalPool(size, keeps_state=self.system.keeps_state)
 
     @cached_property
     def evaluated(self) -> tuple[dict[str, Evaluation], dict[str, str]]:
@@ -131,13 +136,27 @@ class Experiment:
             if self.model:
                 fitted = self.model.manifest.subsets.get(subset)
                 result.train_digest = fitted.train_digest if fitted else None
-                record.train_on = self.model.manifest.train_on
-                if (share := self.model.seen_share(evaluations[subset].examples.inputs)) > NOTABLE_SHARE:
-                    add_notes(record, [f"The model was trained on {share:.0%} of the sentences of {subset}."])
+                record.train_on, record.seed = self.model.manifest.train_on, self.model.manifest.seed
             else:
                 result.train_digest = self.protocol.train_digest(subset)
                 add_notes(record, (note for part in self.protocol.training_parts(subset) for note in part.notes))
+            if not evaluations[subset].folds:
+                result.overlap = self._overlap(evaluations[subset])
+            if result.overlap:
+                sentences = f"{result.overlap:,} of the {result.sentences:,} sentences of {subset}"
+                add_notes(record, [f"Contaminated, so it has no rank: it was trained on the gold of {sentences}."])
         return record
+
+    def _overlap(self, evaluation: Evaluation) -> int:
+        inputs, learned = evaluation.examples.inputs, [evaluation.subset]
+        if self.system.joint:
+            learned = list(self.model.manifest.subsets) if self.model else self.subsets
+        if self.model:
+            seen = self.model.count_seen(inputs, learned)
+        else:
+            splits = self.settings.train_on.split("+")
+            seen = overlap.count_among(inputs, overlap.labelled_sentences(self.data, learned, splits))
+        return overlap.excess(self.data, evaluation, learned, seen)
 
     def training_dependencies(self) -> dict[str, str]:
         """A digest of each thing that must be unchanged for `--resume`."""
@@ -147,32 +166,37 @@ class Experiment:
         model_files = sorted(filter(Path.is_file, self.model.path.rglob("*"))) if self.model else []
         parts = {
             "the training data": [column.digest() for column in columns],
-            "the parameters": [repr(sorted(self.configured.summary().items())), settings.seed],
+            "the seed": [settings.seed],
             "the system's code": [self.info.name, self.info.code_digest],
-            "the options": [self.subsets, self.track, settings.train_on, bool(settings.save_model)],
+            "the options": [self.subsets, self.track, settings.train_on],
             "the model": [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in model_files],
         }
+        parts |= {f"the parameter {name}": [value] for name, value in self.info.params.items()}
         return {name: digest_of(json.dumps(part)) for name, part in parts.items()}
 
     def dependencies(self) -> dict[str, str]:
         return self.training_dependencies() | {"the evaluation data or protocol": self.blank_record.signature}
 
     def open_folder(self, out: str | Path | None) -> RunFolder:
-        planned = Plan(label=self.info.name, folders=self.subsets, depends_on=self.dependencies())
+        files = self.configured.files()
+        planned = Plan(label=self.info.name, folders=self.subsets, depends_on=self.dependencies(), files=files)
         return open_folder(self.task, planned, out, self.input_paths, resume=self.settings.resume)
 
-    def carry_out(self, pool: Pool, folder: RunFolder, sweep: str | None = None) -> Run:
+    def carry_out(self, pool: Pool, folder: RunFolder, sharing: Sharing, sweep: str | None = None) -> Run:
         """Do what the folder still lacks, then score and save."""
         with folder.locked(), warming_up(self.settings.log):
             if (folder.path / RECORD).exists() and folder.succeeded:
+                self._finish_saving(pool, folder, sharing)
                 return folder.record()
             started, evaluations, record = time.perf_counter(), self.evaluated[0], self.blank_record
             record.id, record.sweep = folder.plan().id, sweep
-            runner = self.runner(pool, folder)
+            runner = self.runner(pool, folder, sharing)
             save = bool(self.settings.save_model)
             steps = plan(list(evaluations.values()), self.subsets, joint=self.system.joint, save=save)
             outcomes = runner.run(steps, self.info.name)
             counts = self._score(runner, outcomes, record)
+            add_notes(record, runner.notes(steps))
+            record.system.code_digest = self._code_digest(folder)
             if self.settings.save_model and not record.failed:
                 self.publish_model(Path(self.settings.save_model), folder, steps)
             record.seconds = time.perf_counter() - started
@@ -183,17 +207,40 @@ class Experiment:
                 runner.tidy(steps)
         return record
 
+    def _finish_saving(self, pool: Pool, folder: RunFolder, sharing: Sharing) -> None:
+        """A run that has ended can still lack its model."""
+        if self.settings.save_model and not models.is_saved(Path(self.settings.save_model), folder.plan().id):
+            self.fit_and_save(pool, folder, sharing, Path(self.settings.save_model))
+        else:
+            log.warning("nothing was left to do in %s.", folder.path)
+
+    def fit_and_save(self, pool: Pool, folder: RunFolder, sharing: Sharing, path: Path) -> list[str]:
+        steps, runner = plan([], self.subsets, joint=self.system.joint, save=True), self.runner(pool, folder, sharing)
+        outcomes = runner.run(steps, self.info.name)
+        if failures := [f"training on {each.step.name} failed: {each.failure}" for each in outcomes if each.failure]:
+            raise SharedTaskError(redact("\n".join(failures), self.configured.summary()))
+        self.publish_model(path, folder, steps)
+        runner.tidy(steps)
+        return runner.notes(steps)
+
+    def _code_digest(self, folder: RunFolder) -> str:
+        """With the modules that a loose file imported only while it ran."""
+        files, known = folder.plan().files, self.configured.files()
+        late = sorted(value for name, value in files.items() if name.endswith(".py") and name not in known)
+        return digest_of(self.info.code_digest, *late) if late and loose_file(self.system) else self.info.code_digest
+
     def report(self, record: Run) -> None:
         self.settings.observer.scored(record)
         if self.settings.log:
             log_or_defer(record)
 
-    def runner(self, pool: Pool, folder: RunFolder) -> Runner:
+    def runner(self, pool: Pool, folder: RunFolder, sharing: Sharing) -> Runner:
         return Runner(
             self.task.for_own_files(),
             folder,
             pool,
             self.settings.observer,
+            sharing,
             make_job=lambda step: self._job(step, folder),
             expected=lambda step, subset: self.evaluated[0][subset].part(step.fold),
         )
@@ -206,6 +253,7 @@ class Experiment:
             fitted[subset] = models.Fitted(self.protocol.train_digest(subset), [c.digest() for c in seen], sentences)
         parts = {step.name: folder.job(step.name) / MODEL for step in steps if step.saves}
         training = {"seed": self.settings.seed, "train_on": self.settings.train_on, "subsets": fitted}
+        training["run"] = folder.plan().id
         models.publish(path.absolute(), self.task, self.configured, parts, **training)
 
     def _has_seen(self, part: tuple[str, str]) -> bool:
@@ -246,6 +294,7 @@ class Experiment:
             }
             for subset in outcome.step.predicts or outcome.step.learns if outcome.failure else ():
                 record.failed.setdefault(subset, redact(str(outcome.failure), self.configured.summary()))
+                record.failure_types.setdefault(subset, outcome.failure_type)
                 record.results.pop(subset, None)
         counts = {}
         for subset, result in record.results.items():

@@ -9,10 +9,11 @@ run.json           the record; it is written last
 
 from __future__ import annotations
 
+import logging
 import shutil
 import time
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,10 +23,13 @@ import numpy as np
 
 from sharedtask.errors import SharedTaskError, UsageError
 from sharedtask.files import atomic, home, read_json, refuse_overlap, write_json, writing
+from sharedtask.fingerprints import Fingerprints, changed
 from sharedtask.names import slug
 from sharedtask.record import RUN_FORMAT, Run
 from sharedtask.scoring import Counts
 from sharedtask.task import Task
+
+log = logging.getLogger("sharedtask")
 
 PLAN, RECORD, COUNTS, JOBS, LOCK = "plan.json", "run.json", "counts.npz", "_jobs", ".lock"
 
@@ -39,6 +43,13 @@ class Plan(msgspec.Struct, kw_only=True):
     """The subsets, or a sweep's runs."""
     depends_on: dict[str, str] = {}
     """A digest of each thing that must not change before a resume."""
+    files: Fingerprints = {}
+    """The same for the system's files. Those that a job turns out to read are added as it ends."""
+
+    def changes_since(self, earlier: Plan) -> list[str]:
+        names = earlier.depends_on | self.depends_on
+        settings = [name for name in names if earlier.depends_on.get(name) != self.depends_on.get(name)]
+        return [*settings, *changed(earlier.files)]
 
 
 @dataclass(frozen=True)
@@ -58,6 +69,13 @@ class RunFolder:
 
     def predictions(self, task: Task, subset: str, split: str) -> Path:
         return self.path / subset / task.prediction_names(split)[0]
+
+    def add_dependencies(self, files: Fingerprints, outputs: Collection[str]) -> None:
+        """Enter files that a job read. One that it only wrote is no input, even if a parameter names it."""
+        plan = self.plan()
+        inputs = {name: value for name, value in plan.files.items() if name not in outputs}
+        if (known := files | inputs) != plan.files:
+            write_json(self.path / PLAN, msgspec.structs.replace(plan, files=known))
 
     def job(self, name: str) -> Path:
         return self.path / JOBS / name
@@ -120,13 +138,14 @@ def open_folder(
     if path:
         refuse_overlap(path, inputs)
     if resume and (earlier := _earlier(task, plan, path)):
-        before = earlier.plan().depends_on
-        if changed := [name for name in before | plan.depends_on if before.get(name) != plan.depends_on.get(name)]:
+        if changes := plan.changes_since(earlier.plan()):
             raise SharedTaskError(
-                f"cannot resume {earlier.path}: these have changed since it began: {', '.join(changed)}.\n"
+                f"cannot resume {earlier.path}: these have changed since it began: {', '.join(changes)}.\n"
                 "Undo the change, or leave out --resume to start afresh."
             )
         return earlier
+    if resume:
+        log.warning("there is no such run to resume, so this one starts afresh.")
     with writing(path or home()):
         if path and path.exists():
             _clear(task, path)
@@ -145,7 +164,7 @@ def _earlier(task: Task, plan: Plan, path: Path | None) -> RunFolder | None:
     plans = (home() / "runs" / task.name).glob(f"*-{slug(plan.label)}-*/{PLAN}")
     folders = [RunFolder(file.parent) for file in sorted(plans, key=lambda file: -file.stat().st_mtime_ns)]
     same_system = [folder for folder in folders if folder.plan().label == plan.label]
-    same_plan = [folder for folder in same_system if folder.plan().depends_on == plan.depends_on]
+    same_plan = [folder for folder in same_system if not plan.changes_since(folder.plan())]
     unfinished = [folder for folder in same_system if not folder.succeeded]
     return next(iter([folder for folder in same_plan if folder in unfinished] or same_plan or unfinished), None)
 

@@ -22,10 +22,18 @@ class LooseFile(NamedTuple):
 
     path: Path
     class_name: str
-    sources: list[Path]
+    imported: list[Path]
+    """It and the modules beside it that importing it brought in."""
 
     def __str__(self) -> str:
         return f"{self.path}:{self.class_name}"
+
+    def neighbours(self) -> dict[str, Path]:
+        """All the modules and packages that it could import from beside it."""
+        folder = self.path.parent
+        packages = [file for marker in folder.glob("*/__init__.py") for file in marker.parent.rglob("*.py")]
+        files = filter(Path.is_file, {*folder.glob("*.py"), *packages, *self.imported})
+        return {path.relative_to(folder).as_posix(): path for path in files}
 
 
 _loose_systems: dict[type[System], LooseFile] = {}
@@ -41,7 +49,7 @@ def as_system(given: Any) -> type[System]:
         bases = (given,) if issubclass(given, System) else (given, System)
         name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", given.__name__).lower().strip("_")
         namespace = {"name": vars(given).get("name") or name, "__module__": given.__module__, "__doc__": given.__doc__}
-        system = type(given.__name__, bases, namespace)
+        system = type(given.__name__, bases, namespace | {"keeps_state": vars(given).get("keeps_state", False)})
     check_name("system", system.name)
     return system  # type: ignore[no-any-return]
 
@@ -57,9 +65,7 @@ def load_system_file(reference: str) -> type[System]:
     if class_name not in classes:
         raise unknown("class", class_name, own, f"Give it as {location}:Class.")
     system = as_system(classes[class_name])
-    packages = [file for marker in path.parent.glob("*/__init__.py") for file in marker.parent.rglob("*.py")]
-    files = {*path.parent.glob("*.py"), *packages, *_file_modules.values()}
-    _loose_systems[system] = LooseFile(path, class_name, sorted(filter(Path.is_file, files)))
+    _loose_systems[system] = LooseFile(path, class_name, sorted(filter(Path.is_file, {*_file_modules.values()})))
     return system
 
 
@@ -98,9 +104,9 @@ def loose_file(system: type[System]) -> LooseFile | None:
 
 
 def source_files(system: type[System]) -> dict[str, Path]:
-    """The files of a system's package or, for one in a loose file, the modules and packages beside it."""
+    """The files of a system's package or, for one in a loose file, those that it imported from beside it."""
     if loose := loose_file(system):
-        return {path.relative_to(loose.path.parent).as_posix(): path for path in loose.sources}
+        return {path.relative_to(loose.path.parent).as_posix(): path for path in loose.imported}
     top = sys.modules.get(system.__module__.partition(".")[0])
     if not (file := Path(getattr(top, "__file__", None) or "")).is_file():
         return {}

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import shutil
+import tempfile
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +17,7 @@ import msgspec
 from sharedtask.configuration import Configured
 from sharedtask.errors import InputError, UsageError, unknown
 from sharedtask.execution.job import JOINT
-from sharedtask.files import atomic, read_json, refuse_overlap, write_json
+from sharedtask.files import read_json, refuse_overlap, write_json, writing
 from sharedtask.loading import loose_file
 from sharedtask.names import check_name
 from sharedtask.record import SystemInfo
@@ -43,6 +45,8 @@ class Manifest(msgspec.Struct, kw_only=True):
     task: str
     system: SystemInfo
     system_file: str | None = None
+    run: str = ""
+    """The id of the run that saved it."""
     seed: int
     train_on: str
     subsets: dict[str, Fitted]
@@ -69,9 +73,15 @@ class Model:
         return system
 
     def params(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        """The parameters that it was trained with, unless given anew. Secrets were not stored."""
+        """The parameters that it was trained with, unless given anew. Secrets were not stored, and must be."""
         stored = self.manifest.system.params.items()
-        return {k: v for k, v in stored if HIDDEN not in str(v) and k.rpartition(":")[2] not in given} | dict(given)
+        kept = {key: value for key, value in stored if key not in given and key.rpartition(":")[2] not in given}
+        if missing := [key for key, value in kept.items() if HIDDEN in str(value)]:
+            raise UsageError(
+                f"{self.path} was trained with a value of {missing[0]} that it does not store.\n"
+                f"Give it again, with --param {missing[0]}=VALUE."
+            )
+        return kept | dict(given)
 
     def folder(self, system: type[System], subset: str) -> Path:
         if not system.joint and subset not in self.manifest.subsets:
@@ -81,14 +91,13 @@ class Model:
     def has_seen(self, inputs: Any) -> bool:
         digest = inputs.digest()
         is_whole = any(digest in fitted.seen_gold for fitted in self.manifest.subsets.values())
-        return is_whole or self.seen_share(inputs) >= SEEN_SHARE
+        return is_whole or self.count_seen(inputs, self.manifest.subsets) >= SEEN_SHARE * max(len(inputs), 1)
 
-    def seen_share(self, inputs: Any) -> float:
-        return sum(checksum in self._seen for checksum in checksums(inputs)) / max(len(inputs), 1)
-
-    @cached_property
-    def _seen(self) -> set[int]:
-        return {checksum for fitted in self.manifest.subsets.values() for checksum in fitted.seen_sentences}
+    def count_seen(self, inputs: Any, subsets: Iterable[str]) -> int:
+        """How many of these sentences were in the training gold of those subsets."""
+        fitted = [self.manifest.subsets[subset] for subset in subsets if subset in self.manifest.subsets]
+        seen = {checksum for each in fitted for checksum in each.seen_sentences}
+        return sum(checksum in seen for checksum in checksums(inputs))
 
 
 def checksums(inputs: Any) -> list[int]:
@@ -112,28 +121,58 @@ def check_can_save(system: type[System]) -> None:
         raise UsageError(f"{system.name} cannot keep a model.\nIt needs save(folder) and load(folder) beside fit.")
 
 
-def check_destination(path: Path, system: type[System], inputs: Sequence[Path | None]) -> None:
+def check_destination(path: Path, system: type[System], inputs: Sequence[Path | None], out: Path | None) -> None:
     """Refuse, before any work, what `publish` could not do. It replaces an earlier model and nothing else."""
     check_can_save(system)
     refuse_overlap(path, inputs)
-    own = [MANIFEST, *read_json(path / MANIFEST, Manifest, MODEL_FORMAT).files] if (path / MANIFEST).is_file() else []
-    if path.is_file() or any(name not in own for name in _files_in(path)):
+    if out and out.resolve().is_relative_to(path.resolve()):
+        raise UsageError(f"the run's folder {out} would lie in the model's.\nGive --save-model a folder of its own.")
+    if path.is_file() or set(_files_in(path)) - _earlier_model(path):
         raise UsageError(f"{path} already holds other files.\nSave the model in a new or empty folder.")
 
 
 def publish(path: Path, task: Task, configured: Configured, parts: Mapping[str, Path], **training: Any) -> None:
-    """Gather the folders that the jobs saved into a model, which appears whole or not at all."""
+    """Gather the folders that the jobs saved into a model. Its manifest comes last, so it is whole or no model."""
     loose = loose_file(configured.system)
-    manifest = Manifest(
-        task=task.declaration.lineage[-1], system=configured.info(), system_file=loose and str(loose), **training
-    )
-    with atomic(path) as draft:
-        for name, folder in parts.items():
-            shutil.copytree(folder, draft / name)
-        manifest.files = list(_files_in(draft))
-        write_json(draft / MANIFEST, manifest)
-        if path.exists():
-            shutil.rmtree(path)
+    system = msgspec.structs.replace(configured.info(), params=configured.storable_params())
+    manifest = Manifest(task=task.declaration.lineage[-1], system=system, system_file=loose and str(loose), **training)
+    with writing(path):
+        path.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=f".{path.name}-", dir=path.resolve().parent) as scratch:
+            for name, folder in parts.items():
+                shutil.copytree(folder, Path(scratch, name))
+            manifest.files = list(_files_in(Path(scratch)))
+            earlier = _earlier_model(path)
+            # Files can have arrived since the check, during a long training.
+            if others := (set(_files_in(path)) - earlier) & set(manifest.files):
+                raise UsageError(f"{path / min(others)} is in the model's way.\nMove it, and repeat with --resume.")
+            _remove(path, earlier)
+            for name in parts:
+                shutil.copytree(Path(scratch, name), path / name, dirs_exist_ok=True, copy_function=os.replace)
+        write_json(path / MANIFEST, manifest)
+
+
+def is_saved(path: Path, run_id: str) -> bool:
+    """Whether the folder holds the whole model of this run."""
+    if not (path / MANIFEST).is_file():
+        return False
+    manifest = read_json(path / MANIFEST, Manifest, MODEL_FORMAT)
+    return manifest.run == run_id and set(manifest.files) <= set(_files_in(path))
+
+
+def _earlier_model(path: Path) -> set[str]:
+    """The files in the folder that `publish` wrote."""
+    if not (path / MANIFEST).is_file():
+        return set()
+    return {MANIFEST, *read_json(path / MANIFEST, Manifest, MODEL_FORMAT).files} & set(_files_in(path))
+
+
+def _remove(folder: Path, files: Iterable[str]) -> None:
+    for name in sorted(files, key=lambda name: name != MANIFEST):
+        (folder / name).unlink()
+        with suppress(OSError):  # it stops at the first folder that holds something else
+            for parent in Path(name).parents[:-1]:
+                (folder / parent).rmdir()
 
 
 def _files_in(folder: Path) -> Iterator[str]:

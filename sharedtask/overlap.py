@@ -9,28 +9,32 @@ import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from sharedtask.columns import Sentences
-from sharedtask.data.store import Data
+from sharedtask.data.store import Data, locate
 from sharedtask.errors import SharedTaskError
 from sharedtask.protocol import Evaluation
+from sharedtask.registry import registry
 
 _DEVIATIONS, _SLACK = 5, 3
 """Repeats come in clusters, so the bound on chance is wide: it holds for every split of the MultiLexNorm data."""
 
 
-def excess(data: Data, evaluation: Evaluation, learned: Sequence[str], seen: int, declared: Iterable[Data]) -> int:
+def excess(data: Data, evaluation: Evaluation, learned: Sequence[str], seen: int) -> int:
     """Of the `seen` evaluated sentences that are in the training gold, how many the dataset itself does not explain.
 
-    The dataset itself is the `declared` one that has the same evaluated text. Without one it is `data`, unless that
+    The dataset itself is the declared one that has the same evaluated text. Without one it is `data`, unless that
     repeats more sentences than chance would. `learned` are the subsets that the system was trained on.
     """
     if not seen:
         return 0
     inputs, split = evaluation.examples.inputs, evaluation.protocol
     earlier = ["train", "dev"] if split == "test" else ["train"]
-    own = next((each for each in declared if _holds(each, evaluation)), data)
+    declared = [locate(data.task, dataset) for dataset in registry().datasets(data.task).values()]
+    candidates = (replace(data, dataset=each.dataset) if each.folder == data.folder else each for each in declared)
+    own = next((each for each in candidates if _holds(each, evaluation)), data)
     training = labelled_sentences(own, learned, earlier)
     explained = count_among(inputs, training)
     if not own.dataset.path:  # an organizer vouches for a folder that task.toml names; any other may have been edited

@@ -16,6 +16,7 @@ import msgspec
 
 from sharedtask.errors import UsageError, quote, unknown
 from sharedtask.names import check_name
+from sharedtask.redaction import Secret, public_params
 
 REQUIRED = inspect.Parameter.empty
 _WORDS = {"yes": "true", "on": "true", "no": "false", "off": "false"}
@@ -33,7 +34,7 @@ class Parameter:
         return _describe(self.type)
 
     def convert(self, value: Any) -> Any:
-        if self.type is Any:
+        if self.type is Any or isinstance(value, Secret):
             return value
         if isinstance(value, str):
             value = _split(value, self.type)
@@ -43,6 +44,13 @@ class Parameter:
         if isinstance(converted, float) and math.isnan(converted):
             raise ValueError
         return converted
+
+    def reads_back(self, stored: Any, value: Any) -> bool:
+        """Whether `stored`, after a trip through JSON, converts to `value`."""
+        try:
+            return bool(self.convert(msgspec.json.decode(msgspec.json.encode(stored))) == value)
+        except (msgspec.ValidationError, TypeError, ValueError):
+            return False
 
 
 def parameters(owner: type) -> dict[str, Parameter]:
@@ -72,7 +80,11 @@ def bind(owner: type, given: Mapping[str, Any], noun: str) -> dict[str, Any]:
         try:
             values[name] = declared[name].convert(value)
         except (msgspec.ValidationError, TypeError, ValueError):
-            raise UsageError(f"the {noun} {name} takes {declared[name].expected}, not {quote(str(value))}.") from None
+            shown = quote(str(public_params({name: value})[name]))
+            raise UsageError(f"the {noun} {name} takes {declared[name].expected}, not {shown}.") from None
+    for name, parameter in declared.items():
+        if isinstance(values[name], str) and Secret in (parameter.type, *typing.get_args(parameter.type)):
+            values[name] = Secret(values[name])  # a default, too
     if missing := [name for name, value in values.items() if value is REQUIRED]:
         raise UsageError(f"the {noun} {missing[0]} has no default.\nGive it a value, as in --param {missing[0]}=VALUE.")
     return values

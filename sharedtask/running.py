@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from sharedtask.errors import RunFailed, UsageError
+from sharedtask.execution.sharing import Sharing
 from sharedtask.experiment import Experiment, Settings
 from sharedtask.folders import Plan, open_folder
 from sharedtask.names import slug
@@ -31,7 +32,7 @@ def run(task: str | Path | Task, system: str | type | None = None, **settings: A
     experiment = Experiment(task, system, Settings(**settings))
     with closing(experiment.start_pool()) as pool:
         folder = experiment.open_folder(experiment.settings.out)
-        result = experiment.carry_out(pool, folder)
+        result = experiment.carry_out(pool, folder, Sharing())
     experiment.report(result)
     if result.failed:
         raise RunFailed(describe_failures(result), result)
@@ -95,15 +96,17 @@ def sweep(
     planned = Plan(
         label="+".join(dict.fromkeys(["sweep", *(experiment.info.name for experiment in experiments)])),
         folders=names,
-        depends_on={name: json.dumps([need[name] for need in needs]) for name in needs[0]},
+        depends_on={name: json.dumps([need.get(name) for need in needs]) for each in needs for name in each},
     )
     inputs = [path for experiment in experiments for path in experiment.input_paths]
     parent = open_folder(first.task, planned, base.out, inputs, resume=base.resume)
+    sharing = Sharing()
     runs, each = [], len(points) * len(seeds)
     for start in range(0, len(experiments), each):  # new workers for each system, so that none sees another's modules
         with parent.locked(), closing(experiments[start].start_pool()) as pool:
             for experiment, name in zip(experiments[start : start + each], names[start:], strict=False):
-                runs.append(experiment.carry_out(pool, experiment.open_folder(parent.path / name), parent.plan().id))
+                folder = experiment.open_folder(parent.path / name)
+                runs.append(experiment.carry_out(pool, folder, sharing, parent.plan().id))
                 experiment.report(runs[-1])
     starts = range(0, len(runs), len(seeds))
     return Sweep(runs, [_spread(labels[start], runs[start : start + len(seeds)]) for start in starts])

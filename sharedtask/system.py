@@ -8,6 +8,7 @@ from itertools import chain, repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
+from sharedtask.files import home
 from sharedtask.names import check_name
 
 if TYPE_CHECKING:
@@ -53,6 +54,12 @@ class Context:
     """The task's readers and writers, for a system that passes files to a program."""
     report: Callable[[tuple[Any, ...]], None] = field(default=lambda event: None, repr=False)
 
+    @property
+    def cache_dir(self) -> Path:
+        """A folder that all fits and runs share, for files that hold no labels, such as downloads."""
+        (folder := home() / "cache").mkdir(parents=True, exist_ok=True)
+        return folder
+
     def progress(self, done: float, total: float | None = None, label: str = "") -> None:
         self.report(("progress", float(done), None if total is None else float(total), str(label)))
 
@@ -76,6 +83,11 @@ class System:
     """Fit once on all subsets: `fit` then gets a dict of each subset's `Training`."""
     serial: ClassVar[bool] = False
     """Run one job at a time, as when each needs the whole GPU."""
+    keeps_state: ClassVar[bool] = False
+    """Let fits share a process, since all that it keeps there is label-free, such as a loaded encoder.
+
+    A subclass must say so again, since it may keep more.
+    """
     trained_on_task_data: ClassVar[bool] = False
     """It has seen the training set already, so no part of that can evaluate it."""
     requires: ClassVar[tuple[str, ...]] = ()
@@ -83,6 +95,10 @@ class System:
     extra: ClassVar[str] = ""
 
     context: Context
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        cls.keeps_state = vars(cls).get("keeps_state", False)
 
     @classmethod
     def resources_for(cls, params: Mapping[str, Any]) -> tuple[str, ...]:

@@ -179,7 +179,7 @@ def _predictions(system: System, job: jobs.Job) -> Any:
     [(subset, inputs)] = job.inputs.items()
     path = job.folder / "predictions"
     job.task.write_predictions(path, inputs, jobs.predict(system, job.task, subset, inputs))
-    return job.task.read_predictions(TextFile(path, label="its output"), Split(inputs))
+    return job.task.checked_predictions(TextFile(path, label="its output"), Split(inputs), own=True)
 
 
 def _check_resampling(metric: Metric, counts: Mapping[str, Any]) -> None:

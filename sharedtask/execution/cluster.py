@@ -18,7 +18,8 @@ from sharedtask.errors import SharedTaskError
 from sharedtask.execution.job import Job, JobFailed, Report, Result
 from sharedtask.execution.pool import LocalPool, cores
 from sharedtask.files import writing
-from sharedtask.loading import code_digest, loose_file, source_files
+from sharedtask.fingerprints import fingerprint, name_of
+from sharedtask.loading import code_digest, loose_file
 from sharedtask.redaction import redact
 from sharedtask.system import System
 from sharedtask.version import __version__
@@ -42,12 +43,14 @@ class Parcel:
     work: Files
     slots: dict[str, int]
     """The threads of each Dask worker, by its address."""
+    keeps_state: bool
 
 
 @dataclass
 class Reply:
     result: Result | None = None
-    failure: str | None = None
+    failure: str = ""
+    failure_type: str = "Crash"
     events: list[tuple[Any, ...]] = field(default_factory=list)
     folder: Files = field(default_factory=dict)
     model: Files = field(default_factory=dict)
@@ -66,7 +69,8 @@ class ClusterPool:
             cause = f"cannot reach a Dask scheduler at {redact(address)} ({type(error).__name__})."
             raise SharedTaskError(f"{cause}\nCheck the address, such as tcp://node:8786, and that it runs.") from None
         self.size, self.command, self.loose = size or JOBS_IN_FLIGHT, uuid.uuid4().hex, loose_file(system)
-        self.sources = {name: path.read_bytes() for name, path in source_files(system).items()} if self.loose else {}
+        self.keeps_state = system.keeps_state
+        self.sources = {name: path.read_bytes() for name, path in self.loose.neighbours().items()} if self.loose else {}
         # A class from a script or notebook travels by value, so there is no installed copy to compare.
         self.code_digest = "" if self.loose or system.__module__ == "__main__" else code_digest(system)
 
@@ -79,7 +83,9 @@ class ClusterPool:
         try:
             if not (slots := self.client.nthreads()):
                 report(("progress", 0, None, "waiting for a Dask worker"))
-            parcel = Parcel(self.command, sent, __version__, self.code_digest, self.sources, model, work, slots)
+            parcel = Parcel(
+                self.command, sent, __version__, self.code_digest, self.sources, model, work, slots, self.keeps_state
+            )
             reply: Reply = self.client.submit(_perform, parcel, key=f"{job.name}-{uuid.uuid4().hex}").result()
         except KilledWorker:
             raise JobFailed("several Dask workers died while they ran this job.") from None
@@ -94,9 +100,13 @@ class ClusterPool:
         for event in reply.events:
             report(event)
         if reply.result is None:
-            raise JobFailed(reply.failure)
+            raise JobFailed(reply.failure, reply.failure_type)
         if job.save_to:
             _write(job.save_to, reply.model)
+        if (footprint := reply.result.footprint) and self.loose:
+            footprint.inputs = {
+                name_of(self.loose.path.parent / name): value for name, value in footprint.inputs.items()
+            }
         return reply.result
 
     def close(self) -> None:
@@ -125,7 +135,7 @@ def _perform(parcel: Parcel) -> Reply:
     key = (parcel.command, threading.get_ident())
     with _stations_lock:
         if key not in _stations:
-            pool = LocalPool(1, _threads(parcel.slots))
+            pool = LocalPool(1, keeps_state=parcel.keeps_state, threads=_threads(parcel.slots))
             _stations[key] = _Station(pool, tempfile.TemporaryDirectory(prefix="sharedtask-"))
             _write(Path(_stations[key].scratch.name, "code"), parcel.sources)
         station = _stations[key]
@@ -142,7 +152,12 @@ def _perform(parcel: Parcel) -> Reply:
         try:
             reply.result = station.pool.run(job, lambda e: reply.events.append(e) if e[0] == "metric" else None)
         except JobFailed as failure:
-            reply.failure = str(failure)
+            reply.failure, reply.failure_type = str(failure), failure.kind
+        if reply.result and (footprint := reply.result.footprint):
+            # Of the files on this machine, the other end can check only the modules that it sent.
+            code = Path(station.scratch.name, "code").resolve()
+            sent = {name: footprint.inputs.get(name_of(code / name)) for name in parcel.sources}
+            footprint.inputs = {name: fingerprint(code / name) for name, used in sent.items() if used}
         reply.folder, reply.model = _read(job.folder), _read(job.save_to)
     station.idle_timer = threading.Timer(IDLE_SECONDS, _close_if_idle, [key])
     station.idle_timer.daemon = True

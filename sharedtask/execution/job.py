@@ -15,6 +15,8 @@ import numpy as np
 
 from sharedtask.columns import Column
 from sharedtask.errors import InputError, SharedTaskError
+from sharedtask.execution.footprint import Footprint
+from sharedtask.files import home
 from sharedtask.loading import load_system_file
 from sharedtask.system import Context, System, Training
 from sharedtask.task import Task
@@ -24,7 +26,11 @@ Report = Callable[[tuple[Any, ...]], None]
 
 
 class JobFailed(SharedTaskError):
-    """The system raised, exited, crashed or ran out of time."""
+    """The system raised, exited, crashed or ran out of time. `kind` is the type of its exception, if it raised."""
+
+    def __init__(self, message: str, kind: str = "Crash") -> None:
+        super().__init__(message)
+        self.kind = kind
 
 
 @dataclass
@@ -41,16 +47,23 @@ class Job:
     load_from: Path | None = None
     save_to: Path | None = None
     timeout: float | None = None
+    began_ns: int = 0
+    """When the command began. A file that is newer may be another fit's."""
     search_path: list[str] = field(default_factory=lambda: list(sys.path))
 
     @property
     def log(self) -> Path:
         return self.folder / "log.txt"
 
+    @property
+    def cache_dir(self) -> Path:
+        return home() / "cache"
+
 
 class Result(NamedTuple):
     predictions: dict[str, Any]
     seconds: float
+    footprint: Footprint | None = None
 
 
 def perform(job: Job, threads: int, report: Report) -> Result:
@@ -64,12 +77,14 @@ def perform(job: Job, threads: int, report: Report) -> Result:
 
 def prepare(job: Job, threads: int, report: Report) -> System:
     """Build the system, and fit or load it."""
-    system_class = _load_once(job.system) if isinstance(job.system, str) else job.system
+    build = system_class(job.system)
     if isinstance(job.system, str):  # its neighbours come first, also in any process that it spawns
         sys.path.insert(0, str(Path(job.system.rpartition(":")[0]).parent))
     random.seed(job.seed)
     np.random.seed(job.seed % 2**32)
-    system = system_class(**job.params)
+    if (torch := sys.modules.get("torch")) is not None:
+        torch.manual_seed(job.seed)
+    system = build(**job.params)
     subsets = list(job.train | job.inputs)
     context = Context(
         subset=JOINT if system.joint else subsets[0],
@@ -103,6 +118,10 @@ def predict(system: System, task: Task, subset: str, inputs: Any) -> Any:
     if len(listed) != len(inputs):
         raise InputError(f"predict got {len(inputs)} sentences and returned {len(listed)}.\nReturn one for each.")
     return task.collect(listed, inputs)
+
+
+def system_class(system: type[System] | str) -> type[System]:
+    return _load_once(system) if isinstance(system, str) else system
 
 
 @cache

@@ -10,14 +10,17 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
-from typing import Protocol
+from typing import BinaryIO, Protocol
 
 import cloudpickle
 
 from sharedtask.errors import SharedTaskError
+from sharedtask.execution import isolation
 from sharedtask.execution.group import ProcessGroup
 from sharedtask.execution.job import Job, JobFailed, Report, Result
+from sharedtask.execution.worker import END_OF_LOG, Mode
 from sharedtask.files import writing
+from sharedtask.redaction import HIDDEN, secrets_of
 
 THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL", "NUMBA", "NUMEXPR", "RAYON")
 EXIT_SECONDS = 3
@@ -41,17 +44,21 @@ def thread_limits(threads: int) -> dict[str, str]:
 
 
 class Worker:
-    def __init__(self, threads: int) -> None:
+    """The parent's end of a worker process."""
+
+    def __init__(self, mode: Mode) -> None:
         command = [
             sys.executable,
             "-P",
             "-u",
             "-c",
-            "from sharedtask.execution.worker import main; main()",
-            str(threads),
+            f"from {type(mode).__module__} import main; main()",
+            *map(str, mode),
         ]
-        environment = {"PYTHONHASHSEED": "0", "PYTHONIOENCODING": "utf-8"} | dict(os.environ) | thread_limits(threads)
-        self.group = ProcessGroup(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
+        # The hash seed is ours even where one is set, as Dask does: it decides the order of a set of strings.
+        environment = {"PYTHONIOENCODING": "utf-8"} | dict(os.environ) | {"PYTHONHASHSEED": "0"}
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        self.group = ProcessGroup(command, env=environment | thread_limits(mode.threads), **pipes)
         self.process = self.group.process
         self.usable, self.busy, self.timed_out = True, False, False
 
@@ -59,26 +66,30 @@ class Worker:
         with writing(job.folder):
             job.folder.mkdir(parents=True, exist_ok=True)
             job.log.touch()
+        isolation.clean_up(job.folder)  # after a command that was killed
+        logging = threading.Thread(target=_copy_log, args=(self.process.stderr, job), daemon=True)
+        logging.start()
         timer = threading.Timer(job.timeout or 0, self._time_out)
         if job.timeout:
             timer.start()
         self.busy, self.usable = True, False
         try:
-            with suppress(BrokenPipeError, ValueError):  # the answer, or the lack of one, says why it stopped reading
+            with suppress(OSError, ValueError):  # the answer, or the lack of one, says why it stopped reading
                 self._send(job)
             while (event := pickle.load(self.process.stdout))[0] not in ("done", "failed"):
                 report(event)
         except (EOFError, pickle.UnpicklingError, ValueError):
-            raise JobFailed(self._cause_of_death(job)) from None
+            raise JobFailed(self._cause_of_death(job), "Timeout" if self.timed_out else "Crash") from None
         finally:
             timer.cancel()
-        self.busy = False
+            logging.join(EXIT_SECONDS)
+            isolation.clean_up(job.folder)
+        self.busy = logging.is_alive()
         if event[0] == "failed":
-            with suppress(OSError), job.log.open("a", encoding="utf-8", errors="backslashreplace") as log:
-                log.write(event[2])
-            raise JobFailed(event[1])
-        self.usable = not self.timed_out
-        return event[1]  # type: ignore[no-any-return]
+            raise JobFailed(*event[1:])
+        _, result, goes_on = event
+        self.usable = goes_on and not (self.timed_out or self.busy)
+        return result  # type: ignore[no-any-return]
 
     def dismiss(self) -> None:
         """Let an idle worker exit by itself, and stop a busy one."""
@@ -91,12 +102,16 @@ class Worker:
         self.dismiss()
         self.group.close(EXIT_SECONDS)
         self.process.stdout.close()
+        self.process.stderr.close()
 
     def _send(self, job: Job) -> None:
-        pickle.dump((job.log, job.search_path), self.process.stdin)
+        """First the code alone, which the worker imports; then the job, which only the process that does it reads."""
         try:
+            code = pickle.dumps((job.search_path, cloudpickle.dumps((job.system, job.task))))
+            self.process.stdin.write(len(code).to_bytes(8, "little") + code)
             cloudpickle.dump(job, self.process.stdin)
         except (pickle.PicklingError, TypeError) as error:
+            self.process.kill()
             raise JobFailed(f"the system cannot be sent to a worker ({error}).\nPut it in a file.") from None
         self.process.stdin.flush()
 
@@ -117,13 +132,33 @@ class Worker:
         return f"the system's process exited with status {status}."
 
 
-class LocalPool:
-    """Workers that share this machine's cores. One whose job failed is replaced."""
+def _copy_log(printed: BinaryIO, job: Job) -> None:
+    """Write what the worker prints during a job to its log. Secrets are masked before they reach the disk."""
+    secrets, rest, has_ended = [os.fsencode(secret) for secret in secrets_of(job.params)], b"", False
+    while not has_ended:
+        try:
+            more = os.read(printed.fileno(), 2**16)
+        except (OSError, ValueError):  # the worker was closed
+            more = b""
+        text, end, _ = (rest + more).partition(END_OF_LOG)
+        has_ended = bool(end or not more)
+        for secret in secrets:
+            text = text.replace(secret, HIDDEN.encode())
+        # The start of a line waits for its end, since it may end in the start of a secret.
+        whole = len(text) if has_ended else max(text.rfind(b"\n") + 1, text.rfind(b"\r") + 1, len(text) - 2**16)
+        rest = text[whole:]
+        if whole:
+            with suppress(OSError), job.log.open("ab") as log:  # a full disk must not block the system
+                log.write(text[:whole])
 
-    def __init__(self, size: int, threads: int | None = None) -> None:
-        self.size, self.threads = size, threads or max(1, cores() // size)
+
+class LocalPool:
+    """Workers that share this machine's cores. One that can take no more jobs is replaced."""
+
+    def __init__(self, size: int, *, keeps_state: bool, threads: int | None = None) -> None:
+        self.size, self.mode = size, Mode(threads or max(1, cores() // size), keeps_state)
         self.lock, self.closed = threading.Lock(), False
-        self.workers = [Worker(self.threads) for _ in range(size)]
+        self.workers = [Worker(self.mode) for _ in range(size)]
         self.idle: queue.SimpleQueue[Worker] = queue.SimpleQueue()
         for worker in self.workers:
             self.idle.put(worker)
@@ -137,7 +172,7 @@ class LocalPool:
                 if not worker.usable:
                     worker.close()
                     self.workers.remove(worker)
-                    self.workers.append(worker := Worker(self.threads))
+                    self.workers.append(worker := Worker(self.mode))
                 worker.busy = True
             return worker.run(job, report)
         finally:

@@ -90,7 +90,7 @@ class Command(System):
             for name, path in outputs.items():
                 if not path.is_file():
                     raise SharedTaskError(f"{program.arguments[0]} ended without writing the file {{{name}}}.")
-                predictions.append(self.read(TextFile(path), asked)[len(asked) - len(inputs) :])
+                predictions.append(self.read(TextFile(path, from_program=True), asked)[len(asked) - len(inputs) :])
         return predictions
 
     def write(self, path: Path, examples: Split, view: str) -> Path:
@@ -103,7 +103,7 @@ class Command(System):
         return folder
 
     def read(self, file: TextFile, inputs: Any) -> Any:
-        return self._task.read_predictions(file, Split(inputs))
+        return self._task.checked_predictions(file, Split(inputs))
 
     def training_text(self) -> Split:
         """With gold, where there is any."""

@@ -16,9 +16,9 @@ from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from sharedtask.errors import SharedTaskError, UsageError, quote, unknown
+from sharedtask.external.scripts import files_named, is_script
 
 LAST_LINES = 5
-_SCRIPTS = (".awk", ".bash", ".jar", ".js", ".lua", ".pl", ".py", ".r", ".rb", ".sed", ".sh")
 _PLACEHOLDER = re.compile(r"\{(\{[a-z][\w.]*\})\}|(?<!\$)\{([a-z][\w.]*)\}")
 _SHELL_OPERATOR = re.compile(r"\|\|?|&&?|;|<.*|[12&]?>.*")
 
@@ -46,11 +46,12 @@ class Program:
             _locate(self.arguments[0])
 
     def code(self) -> list[Path]:
-        """The program and the scripts that it is given."""
-        scripts = [Path(part) for part in self.arguments[1:] if part.lower().endswith(_SCRIPTS)]
+        """The program, the scripts that it is given, and their helpers."""
+        program = []
         with suppress(UsageError):
-            scripts.append(Path(_locate(self.arguments[0])))
-        return [path for path in scripts if os.path.isfile(path) and os.access(path, os.R_OK)]  # noqa: PTH113
+            program = [Path(_locate(self.arguments[0])).resolve()]
+        named = files_named([*map(str, program), *self.arguments[1:]])
+        return [path for path in named if path in program or path.suffix == ".jar" or is_script(path)]
 
     def run(self, values: Mapping[str, object], stdin: Path | None, stdout: Path | None) -> None:
         """What the program prints, other than to `stdout`, goes to the job's log."""

@@ -12,7 +12,7 @@ pytest.importorskip("distributed")
 
 RUN = "run --task multilexnorm --no-log --format json --system"
 SLOW = """
-    import os, pathlib, time
+    import os, pathlib, psutil, time
     import helper
 
     class Slow:
@@ -25,10 +25,12 @@ SLOW = """
 
         def predict(self, inputs):
             if "DASK_HOST" in os.environ:
-                assert str(self.signals) not in __file__ + str(self.context.work_dir)
+                assert "test_a_cluster" not in __file__ + str(self.context.work_dir)
                 if self.context.subset == "en" and not (self.signals / "victim").exists():
-                    (self.signals / "victim").write_text(str(os.getppid()))
+                    (self.signals / "victim").write_text(str(psutil.Process().parent().ppid()))
                     time.sleep(600)
+            first = next(iter(set(self.table)))  # which depends on the hash seed
+            self.context.log_metric("first", sum(first.encode()))
             return [[self.table.get(word, word) for word in sentence] for sentence in inputs]
 """
 
@@ -51,6 +53,7 @@ def cluster(free_port, tmp_path_factory, wait_until):
     for command in (scheduler, *[[*worker, "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]] * 2):
         folder = tmp_path_factory.mktemp("node")
         environment = os.environ | {"SHAREDTASK_HOME": str(folder), "TMPDIR": str(folder), "DASK_HOST": "1"}
+        environment["PYTHONHASHSEED"] = "6640"  # as Dask's nanny sets it
         groups.append(ProcessGroup([sys.executable, "-m", *command], cwd=folder, env=environment, stderr=DEVNULL))
     try:
         with Client(address, timeout=120) as client:
@@ -61,13 +64,16 @@ def cluster(free_port, tmp_path_factory, wait_until):
             group.close()
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_local_scores(cli, spawn, cluster, write, wait_until, tmp_path):
+def test_a_cluster_that_loses_a_worker_gives_the_local_scores(
+    cli, spawn, cluster, write, wait_until, tmp_path, tmp_path_factory
+):
     write("slow.py", SLOW)
     write("helper.py", "def learn(train): return {r: g for raw, gold in train for r, g in zip(raw, gold)}")
-    arguments = RUN, "slow.py", "--param", f"signals={tmp_path}"
+    signals = tmp_path_factory.mktemp("signals")
+    arguments = RUN, "slow.py", "--param", f"signals={signals}"
     with ThreadPoolExecutor(1) as thread:
         running = thread.submit(spawn, *arguments, "--cluster", cluster)
-        victim = tmp_path / "victim"
+        victim = signals / "victim"
         wait_until(lambda: running.done() or (victim.exists() and victim.read_text()))
         os.kill(int(victim.read_text()), signal.SIGKILL)
         remote = running.result().json

@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+import sharedtask
+
 RUN = "run --task multilexnorm --no-log --format json"
 PREDICT = "predict --task multilexnorm"
 
@@ -118,3 +120,48 @@ def test_training_again_replaces_a_model_and_no_file_of_the_users(cli, write):
 def test_a_table_of_ids_and_text_is_not_taken_for_a_norm_file(cli, write):
     write("tweets.tsv", "123\tu r ok\n124\tsee u\n")
     assert "id<TAB>text" in cli("predict --task multilexnorm --system lai --input tweets.tsv", status=1).err
+
+
+KEYED = """
+    import sharedtask
+
+    class Keyed(sharedtask.System):
+        def __init__(self, lookup_key: str = "a", prompt: str = "", pin: sharedtask.Secret = "", extra=None):
+            self.word = f"{lookup_key}|{prompt}|{pin}"
+
+        def predict(self, inputs):
+            return [[self.word] * len(sentence) for sentence in inputs]
+"""
+
+
+def test_a_model_keeps_every_parameter_that_is_not_secret_and_asks_for_the_rest(cli, write, tmp_path):
+    write("keyed.py", KEYED)
+    train = "train --task multilexnorm --system keyed.py --dataset sample --subset en --out model"
+    predict = PREDICT, "--model", "model", "--input", write("in.txt", "x\n")
+    cli(train, "--param", "lookup_key=b", "--param", "prompt=token=c")
+    assert cli(*predict).out == "b|token=c|\n"
+    cli(train, "--param", "pin=4711-0815")
+    assert "4711-0815" not in (tmp_path / "model/model.json").read_text()
+    assert "--param pin=VALUE" in cli(*predict, status=2).err
+    assert cli(*predict, "--param", "pin=1").out == "a||1\n"
+    sharedtask.train("multilexnorm", "keyed.py", "model", dataset="sample", subsets="en", params={"extra": {1, 2}})
+    assert "--param extra=VALUE" in cli(*predict, status=2).err
+
+
+def test_saving_a_model_deletes_nothing_that_arrives_meanwhile(cli, write, tmp_path_factory):
+    assert "folder of its own" in cli(RUN, "--system", "mfr", "--save-model", "exp", "--out", "exp/run", status=2).err
+    folder = tmp_path_factory.mktemp("model")
+    write(
+        "busy.py",
+        f"""
+        import pathlib
+
+        class Busy:
+            def predict(self, inputs):
+                pathlib.Path({str(folder)!r}, "notes.txt").write_text("mine")
+                return inputs
+        """,
+    )
+    cli(RUN, "--system", "busy.py", "--subset", "en", "--save-model", folder)
+    assert (folder / "notes.txt").read_text() == "mine"
+    assert (folder / "model.json").exists()

@@ -22,7 +22,8 @@ SPY = """
             c = self.context
             seen = {
                 "subset": c.subset, "languages": c.languages, "seed": c.seed, "threads": c.threads, "word": self.word,
-                "inputs": list(inputs), "context": list(c.inputs), "pid": os.getpid(), "work": c.work_dir.is_dir(),
+                "inputs": list(inputs), "context": list(c.inputs), "worker": os.getpgrp(),
+                "work": c.work_dir.is_dir(),
                 "train": {name: list(train) for name, train in trains.items()}, "omp": os.environ["OMP_NUM_THREADS"],
                 "reachable": pickle.dumps([self.train, inputs, c.inputs, c.task]).decode("latin-1"),
             }
@@ -75,15 +76,14 @@ def test_folds_are_contiguous_and_no_system_can_reach_the_gold_of_what_it_predic
     assert result["results"]["bb"]["protocol"] == "10-fold"
 
 
-def test_context_parameters_per_subset_and_lasting_workers(spy):
+def test_context_parameters_per_subset_and_threads(spy):
     _, calls = spy("Spy", "--seed", 7, "--jobs", 2, "--param", "word=x", "--param", "bb:repeat=3")
     assert {(c["subset"], *c["languages"], c["word"], c["seed"], c["work"]) for c in calls} == {
         ("aa", "aa", "x", 7, True),
         ("bb", "bb", "xxx", 7, True),
     }
-    assert len({call["pid"] for call in calls}) <= 2
     assert all(call["omp"] == str(call["threads"]) for call in calls)
-    assert len({call["pid"] for call in spy("Serial", "--jobs", 2)[1]}) == 1
+    assert len({call["worker"] for call in spy("Serial", "--jobs", 2)[1]}) == 1
 
 
 def test_holdout_and_skip(spy):
@@ -177,18 +177,30 @@ def test_tracks_follow_the_declared_resources(cli, write, home):
         ("multilexnorm", "[' '.join(s) for s in inputs]", "expected a list of strings"),
         ("multilexnorm", "[[None] * len(s) for s in inputs]", "found NoneType"),
         ("multilexnorm", "[['a\\tb'] * len(s) for s in inputs]", "holds a tab"),
-        ("multilexnorm", "[[''] * len(s) for s in inputs]", "unlabelled"),
         ("wordalign", "[[(0, 99)] for _ in inputs]", "lies outside sentence"),
         ("wordalign", "[[(0.5, 1)] for _ in inputs]", "expected links"),
         ("wordalign", "[[(0, 0, 0.7)] for _ in inputs]", "expected links"),
         ("wordalign", "[[(0, 0, True, 2.0)] for _ in inputs]", "confidence"),
-        ("wordalign", "[[] for _ in inputs]", "holds no links"),
     ],
 )
 def test_a_systems_output_is_checked_like_any_file(cli, write, task, returned, message):
     write("bad.py", f"class Bad:\n    def predict(self, inputs):\n        return {returned}\n")
     subset = "en" if task == "multilexnorm" else "en-fr"
     assert message in cli(f"run --task {task} --system bad.py --subset {subset} --no-log", status=1).err
+
+
+@pytest.mark.parametrize(
+    ("task", "subset", "returned", "score", "value"),
+    [
+        ("multilexnorm", "en", "[[''] * len(s) for s in inputs]", "err", -150),
+        ("wordalign", "en-fr", "[[] for _ in inputs]", "aer", 100),
+        ("wordalign", "en-fr", "[[(0, 0)]] + [[] for _ in inputs[1:]]", "precision_p", 100),
+    ],
+)
+def test_a_systems_own_output_is_scored_however_sparse(cli, write, task, subset, returned, score, value):
+    write("few.py", f"class Few:\n    def predict(self, inputs):\n        return {returned}\n")
+    scored = cli(f"run --task {task} --system few.py --subset {subset} --no-log --format json").json
+    assert scored["overall"][score] == pytest.approx(value)
 
 
 def test_a_file_system_imports_its_neighbours_and_starts_processes(cli, write):

@@ -16,7 +16,7 @@ RUN = "run --task multilexnorm --no-log --format json --system moody.py"
 MOODY = """
     import ctypes, os, pathlib, re, subprocess, sys
 
-    HERE = pathlib.Path(__file__).parent
+    HERE = pathlib.Path(os.environ["SIGNALS"])
     print("noise on import")
 
     class Moody:
@@ -42,20 +42,28 @@ HANG = "re.match('(a+)+b', 'a' * 80)"  # holds the interpreter's lock, so no thr
 
 
 @pytest.fixture
-def moody(write):
-    write("moody.py", MOODY)
-    return lambda mood: write("mood", mood)
+def signals(tmp_path_factory, monkeypatch):
+    """A folder through which the system and the test talk, since the working folder is each fit's own."""
+    folder = tmp_path_factory.mktemp("signals")
+    monkeypatch.setenv("SIGNALS", str(folder))
+    return folder
 
 
 @pytest.fixture
-def no_worker_survives(tmp_path, wait_until):
+def moody(write, signals):
+    write("moody.py", MOODY)
+    return (signals / "mood").write_text
+
+
+@pytest.fixture
+def no_worker_survives(signals, wait_until):
     def is_gone(pid):
         try:
             return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
         except psutil.NoSuchProcess:
             return True
 
-    return lambda: wait_until(lambda: all(is_gone(int(pid)) for pid in (tmp_path / "pids").read_text().split()), 20)
+    return lambda: wait_until(lambda: all(is_gone(int(pid)) for pid in (signals / "pids").read_text().split()), 20)
 
 
 @pytest.mark.parametrize(
@@ -69,7 +77,7 @@ def no_worker_survives(tmp_path, wait_until):
         (HANG, "--timeout of 8 s", "in predict"),
     ],
 )
-def test_a_failing_subset_costs_only_itself(cli, moody, no_worker_survives, tmp_path, mood, cause, logged):
+def test_a_failing_subset_costs_only_itself(cli, moody, no_worker_survives, signals, tmp_path, mood, cause, logged):
     moody(mood)
     failed = cli(RUN, "--timeout", 8, "--jobs", 1, "--out", "out", status=1)
     assert (list(failed.json["subsets"]), failed.json["complete"]) == (["de", "es"], False)
@@ -80,48 +88,31 @@ def test_a_failing_subset_costs_only_itself(cli, moody, no_worker_survives, tmp_
     assert not (tmp_path / "out/en").exists()
     no_worker_survives()
     moody("")
-    (tmp_path / "calls").unlink()
+    (signals / "calls").unlink()
     assert cli(RUN, "--out", "out", "--resume").json["complete"]
-    assert (tmp_path / "calls").read_text() == "en\n"
+    assert (signals / "calls").read_text() == "en\n"
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_resume_after_a_signal_redoes_only_what_is_missing(
-    cli, moody, no_worker_survives, wait_until, home, tmp_path, stop
+    cli, moody, no_worker_survives, wait_until, home, signals, tmp_path, stop
 ):
     moody(HANG)
     command = [sys.executable, "-m", "sharedtask", *RUN.split(), "--jobs", "2"]
     restore_interrupt = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
     process = subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True, preexec_fn=restore_interrupt)
-    wait_until(lambda: len(list(home.rglob("done.json"))) == 11 and (tmp_path / "pids").exists())
+    wait_until(lambda: len(list(home.rglob("done.json"))) == 11 and (signals / "pids").exists())
     assert "another command" in cli(RUN, "--resume", status=1).err
     process.send_signal(stop)
     assert "Traceback" not in process.communicate(timeout=60)[1]
     assert process.returncode != 0
     no_worker_survives()
     moody("")
-    (tmp_path / "calls").unlink()
+    (signals / "calls").unlink()
     resumed = cli(RUN, "--resume").json
-    assert (tmp_path / "calls").read_text() == "en\n"
-    assert (tmp_path / "resumed").read_text() == "True"
+    assert (signals / "calls").read_text() == "en\n"
+    assert (signals / "resumed").read_text() == "True"
     assert resumed["subsets"] == cli(RUN).json["subsets"]
-
-
-def test_resume_refuses_after_a_change(cli, moody, write):
-    moody("1 / 0")
-    write("helper.py", "")
-    files = {"data/en/train.norm": "the training data", "data/en/dev.norm": "the evaluation data"}
-    for name in files:
-        write(name, "u\tyou\n")
-    run = f"{RUN} --data data --resume"
-    cli(run, status=1)
-    assert "the parameters" in cli(run, "--param", "size=2", status=1).err
-    for name, changed in files.items():
-        write(name, "u\tu\n")
-        assert changed in cli(run, status=1).err
-        write(name, b"u\tyou\r\n")
-    write("helper.py", "CHANGED = True")
-    assert "the system's code" in cli(run, status=1).err
 
 
 def test_a_failed_run_is_logged_as_failed_and_completed_in_place(cli, moody, store):

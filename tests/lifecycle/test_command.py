@@ -123,13 +123,6 @@ def test_eflomal_aligns_real_text_as_it_does_on_its_own(cli, shared):
     assert cli(run, shared / "data/wordalign", *params).json["overall"]["aer"] < 36
 
 
-def test_a_run_does_not_resume_with_a_changed_script(cli, write):
-    write("tool.sh", "exit 1")
-    cli(NORMALIZE, "command=sh tool.sh", "--out=run", status=1)
-    write("tool.sh", "cat")
-    assert "the system's code" in cli(NORMALIZE, "command=sh tool.sh", "--out=run", "--resume", status=1).err
-
-
 def test_a_subclass_ships_a_command_under_its_own_name():
     @dataclass(kw_only=True)
     class Twice(sharedtask.Command):

@@ -62,6 +62,7 @@ class Embed(_OnEncoder):
     """Similarity of contextual subword vectors; needs no training text."""
 
     name = "embed"
+    keeps_state = True  # the encoder
 
     def predict(self, inputs: ParallelText) -> Links:
         from .neural.chain import link_probabilities
@@ -81,6 +82,7 @@ class Hybrid(_OnEncoder):
     """A pretrained encoder together with hmm; learns a link classifier where there is gold."""
 
     name = "hybrid"
+    keeps_state = True  # the encoder
 
     layers: Layers = (6, 8)
     threshold: Threshold = 0.45

@@ -20,6 +20,7 @@ class Hmm(System):
     """An HMM aligner whose two directions are trained together; uses only the parallel text."""
 
     name = "hmm"
+    keeps_state = True  # the compiled kernels
     task = "wordalign"
     licence = "MIT"
     model = "hmm"
