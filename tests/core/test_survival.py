@@ -101,7 +101,7 @@ def test_resume_after_a_signal_redoes_only_what_is_missing(
     command = [sys.executable, "-m", "sharedtask", *RUN.split(), "--jobs", "2"]
     restore_interrupt = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
     process = subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True, preexec_fn=restore_interrupt)
-    wait_until(lambda: len(list(home.rglob("done.json"))) == 11 and (signals / "pids").exists())
+    wait_until(lambda: len(list(home.glob("runs/*/*/_jobs/*/done.json"))) == 11 and (signals / "pids").exists())
     assert "another command" in cli(RUN, "--resume", status=1).err
     process.send_signal(stop)
     assert "Traceback" not in process.communicate(timeout=60)[1]
