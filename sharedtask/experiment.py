@@ -306,7 +306,6 @@ class Experiment:
                     shutil.copyfile(runner.part(own[0].step, subset), draft)
                 else:
                     runner.task.write_predictions(draft, examples.inputs, predictions)
-            result.file_digest = digest_of(runner.folder.predictions(self.task, subset, record.split).read_bytes())
             result.seconds = sum(outcome.done.seconds / len(outcome.step.predicts) for outcome in own)
             if examples.gold is not None:
                 counts[subset] = score_subset(self.task, record, subset, examples, predictions)

@@ -59,8 +59,6 @@ class SubsetResult(Struct, kw_only=True):
     gold_digest: str | None = None
     train_digest: str | None = None
     """Of the dataset's training split."""
-    file_digest: str | None = None
-    """Of the predictions' file as it was written."""
     overlap: int = 0
     """The evaluated sentences whose gold the system was trained on, beyond those that the dataset itself repeats."""
     scores: Scores = {}
