@@ -6,6 +6,7 @@ import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from sharedtask.errors import InputError, SharedTaskError, UsageError, quote
 from sharedtask.folders import COUNTS, JOBS, PLAN, RECORD, RunFolder
 from sharedtask.protocol import Evaluation, Protocol
 from sharedtask.record import Run
+from sharedtask.scoring import score_subset
 from sharedtask.splits import EVALUATED, choose_split, predicted_splits, split_in_name
 from sharedtask.submitting.description import Description, beside, is_description, read_description
 from sharedtask.task import Split, Task, one_per_input
@@ -215,15 +217,29 @@ def _read(task: Task, handed: HandedIn, file: TextFile, evaluation: Evaluation) 
     examples = evaluation.examples
     if readers := handed.joined(task).get(file):
         return Checked(evaluation, file, one_per_input(readers[evaluation.subset](examples), examples, file))
-    if _is_as_written(file, handed.run_of(file), evaluation):
-        return Checked(evaluation, file, task.for_own_files().checked_predictions(file, examples, own=True))
-    return Checked(evaluation, file, task.checked_predictions(file, examples))
-
-
-def _is_as_written(file: TextFile, run: Run | None, evaluation: Evaluation) -> bool:
-    """Whether this is what a run wrote for this very text. Any other file is as doubtful as anybody's."""
+    run = handed.run_of(file)
     made = run.results.get(evaluation.subset) if run else None
-    return made is not None and made.inputs_digest == evaluation.examples.inputs.digest()
+    # Against other text than the run's own, its output is as doubtful as anybody's.
+    if run is None or made is None or made.inputs_digest != examples.inputs.digest():
+        return Checked(evaluation, file, task.checked_predictions(file, examples))
+    try:
+        return Checked(evaluation, file, task.for_own_files().checked_predictions(file, examples))
+    except InputError as doubt:
+        cause = str(doubt).splitlines()[0].removeprefix(f"{file}: ")
+    # A system's own output is scored however odd it is, but somebody may have changed the file since.
+    predictions = task.for_own_files().checked_predictions(file, examples, own=True)
+    same_setting = made.gold_digest == evaluation.result(task).gold_digest and run.options == task.score_settings()
+    if not (made.scores and same_setting):
+        file.note(f"it is taken as its run wrote it, although {cause}")
+    elif _ranking_score(task, run, evaluation, predictions) != made.scores.get(task.rules.ranking.score):
+        raise file.error(None, f"it has changed since its run, and {cause}", "Run the system again.")
+    return Checked(evaluation, file, predictions)
+
+
+def _ranking_score(task: Task, run: Run, evaluation: Evaluation, predictions: Any) -> float | None:
+    trial = deepcopy(run)
+    score_subset(task, trial, evaluation.subset, evaluation.examples, predictions)
+    return trial.results[evaluation.subset].scores[task.rules.ranking.score]
 
 
 def assign(

@@ -128,6 +128,28 @@ def test_scoring_a_run_anew_keeps_what_speaks_against_it(made, root, tmp_path, w
     assert sharedtask.score("multilexnorm", tmp_path / "loose", gold=gold).gold_is_secret
 
 
+def test_a_runs_odd_output_is_scored_unless_the_file_has_changed(cli, write, tmp_path):
+    for side in ("ro", "en"):
+        write(f"data/ro-en/dev.{side}", "a b c\n" * 200)
+    links = [f"{number} {place} {place}\n" for number in range(1, 201) for place in (1, 2, 3)]
+    write("data/ro-en/dev.wa", "".join(links))
+    source = """
+        import sharedtask
+
+        class Tired(sharedtask.System):
+            name, task = "tired", "wordalign"
+
+            def predict(self, inputs):
+                return [[(0, 0), (1, 1)] if row < 40 else [] for row in range(len(inputs))]
+    """
+    write("tired.py", source)
+    on = "--task wordalign --data data --format json"
+    run = cli(f"run {on} --system tired.py:Tired --no-log --out run --option trust=true").json
+    assert cli(f"score {on} --pred run").json["overall"] == run["overall"]
+    write("run/ro-en/dev.wa.pred", "".join(links[:30]))
+    assert "has changed since its run" in cli(f"score {on} --pred run", status=1).err
+
+
 class Careless(Task):
     """A label on each line, and a reader that checks nothing."""
 
