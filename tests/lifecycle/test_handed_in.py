@@ -144,7 +144,7 @@ def test_a_runs_odd_output_is_scored_unless_the_file_has_changed(cli, write, tmp
     """
     write("tired.py", source)
     on = "--task wordalign --data data --format json"
-    run = cli(f"run {on} --system tired.py:Tired --no-log --out run --option trust=true").json
+    run = cli(f"run {on} --system tired.py:Tired --no-log --out run").json
     assert cli(f"score {on} --pred run").json["overall"] == run["overall"]
     write("run/ro-en/dev.wa.pred", "".join(links[:30]))
     assert "has changed since its run" in cli(f"score {on} --pred run", status=1).err
