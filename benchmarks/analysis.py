@@ -17,8 +17,8 @@ from measuring import SHAREDTASK, measure, seconds
 from scipy import stats
 
 import sharedtask as st
-from sharedtask.analysis.significance import Measure, paired_test, run_intervals
-from sharedtask.folders import RunFolder
+from sharedtask.results.run_folder import RunFolder
+from sharedtask.results.significance import Measure, paired_test, run_intervals
 from sharedtask.tracking import publishing
 from sharedtask.tracking.client import connection
 

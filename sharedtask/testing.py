@@ -14,19 +14,19 @@ from typing import Any
 
 import numpy as np
 
-from sharedtask.configuration import configure
+from sharedtask.base.errors import SharedTaskError
+from sharedtask.base.names import check_name
+from sharedtask.contract.metric import Metric
+from sharedtask.contract.parameters import REQUIRED, parameters
+from sharedtask.contract.system import System
+from sharedtask.contract.task import Split, Task
+from sharedtask.data.protocol import Protocol
 from sharedtask.data.store import SAMPLE, Data, open_data
-from sharedtask.errors import SharedTaskError
-from sharedtask.execution import job as jobs
-from sharedtask.metric import Metric
-from sharedtask.names import check_name
-from sharedtask.params import REQUIRED, parameters
-from sharedtask.protocol import Protocol
-from sharedtask.registry import registry
-from sharedtask.scoring import count, scores_of
-from sharedtask.system import System
-from sharedtask.task import Split, Task
-from sharedtask.text import TextFile
+from sharedtask.discovery.registry import registry
+from sharedtask.results.scores import count, scores_of
+from sharedtask.running.configuration import configure
+from sharedtask.running.workers import job as jobs
+from sharedtask.text.text_file import TextFile
 
 __all__ = ["check_metric", "check_system", "check_task"]
 TaskName = str | Path | Task | None

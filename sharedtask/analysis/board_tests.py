@@ -8,13 +8,13 @@ from itertools import pairwise, zip_longest
 from statistics import fmean
 
 from sharedtask.analysis.boards import Board, Row
-from sharedtask.analysis.entries import Entry
-from sharedtask.analysis.gold import GoldFinder
-from sharedtask.analysis.resampling import Counted, Interval
-from sharedtask.analysis.significance import Difference, Measure, paired_test, score_interval, side_by_side
-from sharedtask.errors import SharedTaskError
-from sharedtask.task import Task
-from sharedtask.token_blocks import FEWEST_UNITS
+from sharedtask.base.errors import SharedTaskError
+from sharedtask.contract.task import Task
+from sharedtask.results.resampling import Counted, Interval
+from sharedtask.results.significance import Difference, Measure, paired_test, score_interval, side_by_side
+from sharedtask.results.token_blocks import FEWEST_UNITS
+from sharedtask.tracking.gold import GoldFinder
+from sharedtask.tracking.lookup import Entry
 
 
 @dataclass(frozen=True)

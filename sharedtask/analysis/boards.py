@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
-from sharedtask.analysis.resampling import ALPHA, Interval
-from sharedtask.record import ScoreInfo, Scores
-from sharedtask.tables import Cell, Table
+from sharedtask.display.tables import Cell, Table
+from sharedtask.results.record import ScoreInfo, Scores
+from sharedtask.results.resampling import ALPHA, Interval
 
 if TYPE_CHECKING:
-    from sharedtask.analysis.entries import Entry
+    from sharedtask.tracking.lookup import Entry
 
 TIED = "†"
 _DECIMALS_THAT_RANK = 9

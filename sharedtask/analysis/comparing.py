@@ -8,21 +8,21 @@ from pathlib import Path
 from typing import Any
 
 from sharedtask.analysis.comparisons import Change, Changes, Comparison, Contrast
-from sharedtask.analysis.entries import Catalog, Entry, Reference, choose_subsets
-from sharedtask.analysis.gold import GoldFinder, GoldNotFound
 from sharedtask.analysis.inspecting import EXAMPLES, check_limit, mistakes_of
-from sharedtask.analysis.labels import labels_of, short_id
 from sharedtask.analysis.ranking import rows_in_place_of
-from sharedtask.analysis.resampling import RESAMPLES, check_resampling
-from sharedtask.analysis.significance import Measure, adjust, paired_test
-from sharedtask.errors import InputError, SharedTaskError, unknown
-from sharedtask.record import Run
-from sharedtask.registry import registry
-from sharedtask.scoring import subset_weights
-from sharedtask.summaries import contamination
-from sharedtask.task import Task
+from sharedtask.base.errors import InputError, SharedTaskError, unknown
+from sharedtask.contract.task import Task
+from sharedtask.discovery.registry import registry
+from sharedtask.display.views import Mistake
+from sharedtask.results.labels import labels_of, short_id
+from sharedtask.results.record import Run
+from sharedtask.results.resampling import RESAMPLES, check_resampling
+from sharedtask.results.scores import subset_weights
+from sharedtask.results.significance import Measure, adjust, paired_test
+from sharedtask.results.summaries import contamination
+from sharedtask.tracking.gold import GoldFinder, GoldNotFound
+from sharedtask.tracking.lookup import Catalog, Entry, Reference, choose_subsets
 from sharedtask.tracking.withholding import gold_may_be_withheld
-from sharedtask.views import Mistake
 
 Mistakes = Mapping[str, Sequence[Mistake]]
 """By subset."""

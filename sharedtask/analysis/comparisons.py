@@ -9,11 +9,11 @@ from typing import Any
 import msgspec
 
 from sharedtask.analysis.boards import interval_text, p_cell
-from sharedtask.analysis.labels import short_id
-from sharedtask.analysis.resampling import ALPHA
-from sharedtask.analysis.significance import Difference
-from sharedtask.record import Run, ScoreInfo
-from sharedtask.tables import Cell, Table
+from sharedtask.display.tables import Cell, Table
+from sharedtask.results.labels import short_id
+from sharedtask.results.record import Run, ScoreInfo
+from sharedtask.results.resampling import ALPHA
+from sharedtask.results.significance import Difference
 
 SIGNIFICANT = "*"
 

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from sharedtask.analysis.resampling import Counted
-from sharedtask.analysis.significance import Measure
-from sharedtask.metric import totals_of
-from sharedtask.tables import Table
-from sharedtask.views import Mistake, Output, View, in_context, shortened
+from sharedtask.contract.metric import totals_of
+from sharedtask.display.tables import Table
+from sharedtask.display.views import Mistake, Output, View, in_context, shortened
+from sharedtask.results.resampling import Counted
+from sharedtask.results.significance import Measure
 
 LENGTH_BANDS = 4
 

@@ -8,18 +8,18 @@ from pathlib import Path
 from typing import Any
 
 from sharedtask.analysis import generic_views
-from sharedtask.analysis.entries import Catalog, Entry, Reference, choose_subsets
-from sharedtask.analysis.gold import GoldFinder
-from sharedtask.analysis.labels import labels_of
-from sharedtask.analysis.significance import Measure
+from sharedtask.base.errors import UsageError, unknown
+from sharedtask.contract.task import Task
 from sharedtask.data.store import split_names
-from sharedtask.errors import UsageError, unknown
-from sharedtask.record import Run
-from sharedtask.registry import registry
-from sharedtask.tables import Table
-from sharedtask.task import Task
-from sharedtask.token_blocks import per_sentence
-from sharedtask.views import Mistake, Output, View
+from sharedtask.discovery.registry import registry
+from sharedtask.display.tables import Table
+from sharedtask.display.views import Mistake, Output, View
+from sharedtask.results.labels import labels_of
+from sharedtask.results.record import Run
+from sharedtask.results.significance import Measure
+from sharedtask.results.token_blocks import per_sentence
+from sharedtask.tracking.gold import GoldFinder
+from sharedtask.tracking.lookup import Catalog, Entry, Reference, choose_subsets
 
 EXAMPLES = 10
 

@@ -8,12 +8,12 @@ from typing import Any, Literal
 import msgspec
 
 from sharedtask.analysis.boards import Board, Row
-from sharedtask.errors import InputError
-from sharedtask.record import Run, ScoreInfo, Scores
-from sharedtask.registry import registry
-from sharedtask.rules import Section, SplitName, read_table
-from sharedtask.scoring import average, subset_weights
-from sharedtask.task import Task
+from sharedtask.base.errors import InputError
+from sharedtask.contract.rules import Section, SplitName, read_table
+from sharedtask.contract.task import Task
+from sharedtask.discovery.registry import registry
+from sharedtask.results.record import Run, ScoreInfo, Scores
+from sharedtask.results.scores import average, subset_weights
 
 FILE = "published.toml"
 

@@ -7,22 +7,22 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from sharedtask import licences
 from sharedtask.analysis import published as publications
 from sharedtask.analysis.board_tests import BoardTests
 from sharedtask.analysis.boards import Board, Leaderboard, Row, tell_apart
-from sharedtask.analysis.entries import Catalog, Entry, choose_subsets
-from sharedtask.analysis.gold import GoldFinder
-from sharedtask.analysis.labels import labels_of
 from sharedtask.analysis.seeds import with_means
-from sharedtask.columns import digest_of
+from sharedtask.base.errors import UsageError, unknown
+from sharedtask.contract.task import Task
 from sharedtask.data.store import split_names
-from sharedtask.errors import UsageError, unknown
-from sharedtask.record import Run
-from sharedtask.registry import registry
-from sharedtask.scoring import average, subset_weights
-from sharedtask.summaries import contamination
-from sharedtask.task import Task
+from sharedtask.discovery.registry import registry
+from sharedtask.results import licences
+from sharedtask.results.labels import labels_of
+from sharedtask.results.record import Run
+from sharedtask.results.scores import average, subset_weights
+from sharedtask.results.summaries import contamination
+from sharedtask.text.columns import digest_of
+from sharedtask.tracking.gold import GoldFinder
+from sharedtask.tracking.lookup import Catalog, Entry, choose_subsets
 
 TESTED_ROWS = 20
 AVERAGE = "average"

@@ -12,18 +12,18 @@ from typing import Any, NamedTuple
 
 from sharedtask.analysis.board_tests import BoardTests
 from sharedtask.analysis.boards import Board, Leaderboard, Row
-from sharedtask.analysis.entries import Entry
-from sharedtask.analysis.gold import GoldFinder, GoldNotFound
 from sharedtask.analysis.inspecting import check_limit, views_of
-from sharedtask.analysis.pages import render
 from sharedtask.analysis.ranking import leaderboard
-from sharedtask.analysis.significance import Difference, adjust
-from sharedtask.errors import InputError, SharedTaskError, UsageError
-from sharedtask.files import atomic
-from sharedtask.registry import registry
-from sharedtask.task import Task
+from sharedtask.base.errors import InputError, SharedTaskError, UsageError
+from sharedtask.base.files import atomic
+from sharedtask.contract.task import Task
+from sharedtask.discovery.registry import registry
+from sharedtask.display.pages import render
+from sharedtask.display.views import View
+from sharedtask.results.significance import Difference, adjust
+from sharedtask.tracking.gold import GoldFinder, GoldNotFound
+from sharedtask.tracking.lookup import Entry
 from sharedtask.tracking.withholding import gold_may_be_withheld
-from sharedtask.views import View
 
 DETAILED_RUNS = 8
 EXAMPLES = 20

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from sharedtask.analysis.boards import Row
-from sharedtask.analysis.labels import SEED
-from sharedtask.record import Run, Scores
-from sharedtask.scoring import average
+from sharedtask.results.labels import SEED
+from sharedtask.results.record import Run, Scores
+from sharedtask.results.scores import average
 
 
 def with_means(rows: Sequence[Row], score: str, singly_too: bool) -> Iterator[Row]:

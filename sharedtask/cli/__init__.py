@@ -11,6 +11,7 @@ from typing import Annotated, Any
 import typer
 
 import sharedtask
+from sharedtask.base.errors import SharedTaskError, UsageError
 from sharedtask.cli import (
     analysis,
     applying,
@@ -24,7 +25,6 @@ from sharedtask.cli import (
     tracking,
 )
 from sharedtask.cli.output import Messages, say
-from sharedtask.errors import SharedTaskError, UsageError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, add_completion=False, rich_markup_mode="rich")
 

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 from typer import Argument
 
 import sharedtask
+from sharedtask.base.errors import UsageError
 from sharedtask.cli import options as o
 from sharedtask.cli.output import emit
-from sharedtask.errors import UsageError
 
 
 class Listable(StrEnum):

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from sharedtask.errors import UsageError, quote
+from sharedtask.base.errors import UsageError, quote
 
 
 class Formats(StrEnum):

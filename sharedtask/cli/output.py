@@ -11,15 +11,15 @@ from collections.abc import Callable, Iterable
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
 
+from sharedtask.base.errors import printable
+from sharedtask.base.progress import Observer
 from sharedtask.cli.options import Formats
-from sharedtask.errors import printable
-from sharedtask.observer import Observer
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
 
-    from sharedtask.record import Run
-    from sharedtask.tables import Table
+    from sharedtask.display.tables import Table
+    from sharedtask.results.record import Run
 
 BAR_DELAY_SECONDS = 0.7
 LOG_LINE_SECONDS = 30

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 import sharedtask
+from sharedtask.base.errors import RunFailed, SharedTaskError, UsageError
 from sharedtask.cli import options as o
 from sharedtask.cli.output import Bars, emit, say
-from sharedtask.errors import RunFailed, SharedTaskError, UsageError
 
 if TYPE_CHECKING:
-    from sharedtask.record import Run
+    from sharedtask.results.record import Run
 
 Systems = Annotated[list[str] | None, Option("--system", metavar="NAME", help="A system's name, or file.py:Class.")]
 Seeds = Annotated[list[str] | None, Option("--seed", metavar="N", help="The random seed; 0 by default.")]
@@ -65,7 +65,7 @@ def run(
 
 def show_scores(run: "Run", output_format: o.Formats) -> None:
     """A table comes before logging. JSON waits for it, since it holds MLflow's id."""
-    from sharedtask.summaries import run_table
+    from sharedtask.results.summaries import run_table
 
     if output_format is not o.Formats.json and run.results:
         emit(output_format, None, [run_table(run)])
@@ -95,8 +95,8 @@ def _sweep(
     settings: dict[str, Any],
     output_format: o.Formats,
 ) -> None:
-    from sharedtask.running import describe_failures
-    from sharedtask.summaries import sweep_table
+    from sharedtask.results.summaries import sweep_table
+    from sharedtask.running.runs import describe_failures
 
     with Bars(lambda scored: say(f"Saved in {scored.run_dir}")) as bars:
         sweep = sharedtask.sweep(task, systems, seeds=seeds, grid=grid, observer=bars, **settings)

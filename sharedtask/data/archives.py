@@ -13,9 +13,9 @@ from functools import partial
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import IO
 
-from sharedtask.errors import InputError, quote
-from sharedtask.files import atomic, writing
-from sharedtask.text import TextFile
+from sharedtask.base.errors import InputError, quote
+from sharedtask.base.files import atomic, writing
+from sharedtask.text.text_file import TextFile
 
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", ".gz", ".tar.bz2", ".tar.xz")
 MAX_DEPTH = 5

@@ -6,11 +6,11 @@ import filecmp
 from collections.abc import Sequence
 from pathlib import Path
 
+from sharedtask.base.errors import InputError
+from sharedtask.contract.rules import SPLITS
+from sharedtask.contract.task import Task
 from sharedtask.data.store import Data
-from sharedtask.errors import InputError
-from sharedtask.rules import SPLITS
-from sharedtask.task import Task
-from sharedtask.text import TextFile
+from sharedtask.text.text_file import TextFile
 
 
 def data_among(task: Task, files: Sequence[TextFile], data: Data | None, given: Sequence[Path] = ()) -> list[TextFile]:

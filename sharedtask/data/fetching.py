@@ -9,16 +9,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from sharedtask.base.errors import InputError, SharedTaskError, UsageError, unknown
+from sharedtask.base.files import writing
+from sharedtask.base.progress import Observer
+from sharedtask.base.redaction import redact
+from sharedtask.contract.rules import Download
+from sharedtask.contract.task import Found, Task
 from sharedtask.data.importing import Imported, Place, Stage, destination, find_places, one_version, staging, unofficial
 from sharedtask.data.store import split_names
-from sharedtask.errors import InputError, SharedTaskError, UsageError, unknown
-from sharedtask.files import writing
-from sharedtask.observer import Observer
-from sharedtask.redaction import redact
-from sharedtask.registry import registry
-from sharedtask.rules import Download
-from sharedtask.task import Found, Task
-from sharedtask.text import TextFile
+from sharedtask.discovery.registry import registry
+from sharedtask.text.text_file import TextFile
 
 TIMEOUT_SECONDS = 30
 _WEB_PAGE = re.compile(rb"(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?<(!doctype html|html|head|body)[\s>]", re.I)

@@ -10,16 +10,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from sharedtask.base.errors import InputError, UsageError, unknown
+from sharedtask.base.files import write_json, writing
+from sharedtask.base.names import check_name, is_name
+from sharedtask.contract.rules import SPLITS, Dataset
+from sharedtask.contract.task import Found, Split, Task
 from sharedtask.data.archives import gather
+from sharedtask.data.splits import split_in_name
 from sharedtask.data.store import MARKER, Data, Marker, locate
-from sharedtask.errors import InputError, UsageError, unknown
-from sharedtask.files import write_json, writing
-from sharedtask.names import check_name, is_name
-from sharedtask.registry import registry
-from sharedtask.rules import SPLITS, Dataset
-from sharedtask.splits import split_in_name
-from sharedtask.task import Found, Split, Task
-from sharedtask.text import TextFile
+from sharedtask.discovery.registry import registry
+from sharedtask.text.text_file import TextFile
 
 Place = tuple[str, str]
 """A subset and a split."""

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import msgspec
 
-from sharedtask.errors import InputError, UsageError, unknown
-from sharedtask.files import home, read_json
-from sharedtask.names import check_name, is_name
-from sharedtask.registry import registry
-from sharedtask.rules import SPLITS, Dataset
-from sharedtask.task import Split, Task
+from sharedtask.base.errors import InputError, UsageError, unknown
+from sharedtask.base.files import home, read_json
+from sharedtask.base.names import check_name, is_name
+from sharedtask.contract.rules import SPLITS, Dataset
+from sharedtask.contract.task import Split, Task
+from sharedtask.discovery.registry import registry
 
 SAMPLE = "sample"
 DATA_FORMAT = 1

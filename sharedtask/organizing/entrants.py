@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
+from sharedtask.base.errors import SharedTaskError
+from sharedtask.contract.rules import SPLITS
+from sharedtask.contract.task import Task
 from sharedtask.data.archives import is_archive, is_litter, without_archive_suffix
-from sharedtask.errors import SharedTaskError
-from sharedtask.folders import JOBS, RECORD
-from sharedtask.predictions import PAPERWORK, HandedIn, assign, subset_in_path, subsets_fitting
-from sharedtask.protocol import Protocol
-from sharedtask.rules import SPLITS
-from sharedtask.splits import predicted_splits
-from sharedtask.submitting.description import DESCRIPTION, is_description
-from sharedtask.task import Task
-from sharedtask.text import TextFile
+from sharedtask.data.protocol import Protocol
+from sharedtask.data.splits import predicted_splits
+from sharedtask.results.run_folder import JOBS, RECORD
+from sharedtask.scoring.description import DESCRIPTION, is_description
+from sharedtask.scoring.handed_in import PAPERWORK, HandedIn, assign, subset_in_path, subsets_fitting
+from sharedtask.text.text_file import TextFile
 
 MOST_UNNAMED_FILES = 50
 Place = tuple[str, ...]

@@ -12,13 +12,13 @@ from typing import Any
 
 import msgspec
 
+from sharedtask.base.errors import InputError, UsageError, unknown
+from sharedtask.base.files import atomic, write_toml
+from sharedtask.contract.rules import SPLITS
+from sharedtask.contract.task import Split, Task
 from sharedtask.data.archives import pack
 from sharedtask.data.store import Data, open_data, split_names
-from sharedtask.errors import InputError, UsageError, unknown
-from sharedtask.files import atomic, write_toml
-from sharedtask.registry import registry
-from sharedtask.rules import SPLITS
-from sharedtask.task import Split, Task
+from sharedtask.discovery.registry import registry
 
 TASK_FILE = "task.toml"
 

@@ -8,15 +8,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from sharedtask.analysis.entries import Catalog, Entry, Reference
-from sharedtask.analysis.gold import GoldFinder
-from sharedtask.errors import SharedTaskError
-from sharedtask.observer import Observer
-from sharedtask.record import Run
-from sharedtask.registry import registry
-from sharedtask.scoring import Counts, add_notes, score_subset, summarize
-from sharedtask.submitting.stored import folder_of
-from sharedtask.task import Split, Task
+from sharedtask.base.errors import SharedTaskError
+from sharedtask.base.progress import Observer
+from sharedtask.contract.task import Split, Task
+from sharedtask.discovery.registry import registry
+from sharedtask.results.record import Run
+from sharedtask.results.scores import Counts, add_notes, score_subset, summarize
+from sharedtask.tracking.gold import GoldFinder
+from sharedtask.tracking.lookup import Catalog, Entry, Reference
+from sharedtask.tracking.restoring import folder_of
 from sharedtask.tracking.syncing import log_or_defer, mark_pending
 from sharedtask.tracking.withholding import withheld_artifacts
 

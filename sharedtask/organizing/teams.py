@@ -10,22 +10,22 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from sharedtask.base.errors import InputError, SharedTaskError, unknown
+from sharedtask.base.names import is_mark
+from sharedtask.base.progress import Observer
+from sharedtask.contract.task import Task
 from sharedtask.data.archives import Allowance, gather, is_archive, is_litter, unpack
 from sharedtask.data.copies import data_among
+from sharedtask.data.protocol import Protocol
+from sharedtask.data.splits import EVALUATED, choose_split
 from sharedtask.data.store import Data, open_data
-from sharedtask.errors import InputError, SharedTaskError, unknown
-from sharedtask.evaluating import score
-from sharedtask.folders import JOBS
-from sharedtask.names import is_mark
-from sharedtask.observer import Observer
+from sharedtask.discovery.registry import registry
 from sharedtask.organizing.entrants import Entrant, entrants, marked, teams_in
-from sharedtask.predictions import data_notes, unused_notes
-from sharedtask.protocol import Protocol
-from sharedtask.record import Run
-from sharedtask.registry import registry
-from sharedtask.splits import EVALUATED, choose_split
-from sharedtask.task import Task
-from sharedtask.text import TextFile
+from sharedtask.results.record import Run
+from sharedtask.results.run_folder import JOBS
+from sharedtask.scoring.handed_in import data_notes, unused_notes
+from sharedtask.scoring.scoring import score
+from sharedtask.text.text_file import TextFile
 
 
 @dataclass(frozen=True)

@@ -14,11 +14,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
+from sharedtask.base.errors import UsageError, quote, unknown
+from sharedtask.base.files import writing
+from sharedtask.contract.task import Task
 from sharedtask.data.store import SAMPLE, datasets
-from sharedtask.errors import UsageError, quote, unknown
-from sharedtask.files import writing
-from sharedtask.registry import registry
-from sharedtask.task import Task
+from sharedtask.discovery.registry import registry
 
 TEMPLATES = Path(__file__).with_name("templates")
 NOUNS = ("system", "metric", "task")

@@ -11,22 +11,30 @@ from typing import Any
 
 import msgspec
 
-from sharedtask.analysis.entries import Catalog
-from sharedtask.analysis.labels import as_text
+from sharedtask.base.errors import InputError, SharedTaskError, UsageError
+from sharedtask.base.files import refuse_overlap, write_toml
+from sharedtask.base.redaction import redact
+from sharedtask.contract.rules import Phase
+from sharedtask.contract.task import Split, Task
 from sharedtask.data.archives import pack
+from sharedtask.data.phases import objection, phase_named, pins
 from sharedtask.data.store import datasets
-from sharedtask.errors import InputError, SharedTaskError, UsageError
-from sharedtask.evaluating import Against, Paths, Validation, as_paths, check_handed_in, declared_system, declared_track
-from sharedtask.files import refuse_overlap, write_toml
-from sharedtask.licences import remarks_on
-from sharedtask.predictions import HandedIn, hand_in
-from sharedtask.redaction import redact
-from sharedtask.registry import registry
-from sharedtask.rules import Phase
-from sharedtask.submitting.description import Description, beside
-from sharedtask.submitting.phases import objection, phase_named, pins
-from sharedtask.submitting.stored import folder_of
-from sharedtask.task import Split, Task
+from sharedtask.discovery.registry import registry
+from sharedtask.results.labels import as_text
+from sharedtask.results.licences import remarks_on
+from sharedtask.scoring.description import Description, beside
+from sharedtask.scoring.handed_in import HandedIn, hand_in
+from sharedtask.scoring.scoring import (
+    Against,
+    Paths,
+    Validation,
+    as_paths,
+    check_handed_in,
+    declared_system,
+    declared_track,
+)
+from sharedtask.tracking.lookup import Catalog
+from sharedtask.tracking.restoring import folder_of
 
 ARCHIVE = "submission.zip"
 _OWN_MARK = b"sharedtask submission"

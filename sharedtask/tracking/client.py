@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from sharedtask.errors import SharedTaskError
-from sharedtask.files import home, writing
-from sharedtask.redaction import redact
+from sharedtask.base.errors import SharedTaskError
+from sharedtask.base.files import home, writing
+from sharedtask.base.redaction import redact
 from sharedtask.tracking.moving import DATABASE, STORE_LOCK, artifact_root, follow_home
 
 QUIET = {

@@ -13,12 +13,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sharedtask.errors import SharedTaskError
-from sharedtask.execution.group import ProcessGroup
-from sharedtask.files import home
-from sharedtask.redaction import redact
-from sharedtask.registry import registry
-from sharedtask.task import Task
+from sharedtask.base.errors import SharedTaskError
+from sharedtask.base.files import home
+from sharedtask.base.processes import ProcessGroup
+from sharedtask.base.redaction import redact
+from sharedtask.contract.task import Task
+from sharedtask.discovery.registry import registry
 from sharedtask.tracking import saved_views
 from sharedtask.tracking.client import QUIET, connection, experiment_id, is_server, mlflow, tracking_uri
 from sharedtask.tracking.reading import logged_runs

@@ -9,9 +9,9 @@ from contextlib import closing, suppress
 from pathlib import Path
 from urllib.parse import unquote
 
-from sharedtask.errors import SharedTaskError
-from sharedtask.files import home
-from sharedtask.folders import RunFolder, pending_marker
+from sharedtask.base.errors import SharedTaskError
+from sharedtask.base.files import home
+from sharedtask.results.run_folder import RunFolder, pending_marker
 
 DATABASE, STORE_LOCK = "mlflow.db", ".mlflow.lock"
 _MOVE_RUNS = """

@@ -6,13 +6,13 @@ import json
 from pathlib import Path
 
 from sharedtask.analysis.boards import interval_text
-from sharedtask.analysis.labels import CONTAMINATED, as_word, changed_settings
-from sharedtask.analysis.pages import render
-from sharedtask.analysis.significance import Intervals
-from sharedtask.record import Run, Scores
-from sharedtask.summaries import run_table
-from sharedtask.tables import Cell, Table, markdown_safe
-from sharedtask.task import Task
+from sharedtask.contract.task import Task
+from sharedtask.display.pages import render
+from sharedtask.display.tables import Cell, Table, markdown_safe
+from sharedtask.results.labels import CONTAMINATED, as_word, changed_settings
+from sharedtask.results.record import Run, Scores
+from sharedtask.results.significance import Intervals
+from sharedtask.results.summaries import run_table
 
 CHART, TABLE = "scores.html", "scores.json"
 _NAME_LENGTH = 100

@@ -15,15 +15,15 @@ from typing import Any
 
 import msgspec
 
-from sharedtask.analysis.labels import as_text
-from sharedtask.analysis.significance import Intervals, run_intervals
-from sharedtask.columns import digest_of
-from sharedtask.errors import SharedTaskError
-from sharedtask.files import write_json
-from sharedtask.folders import COUNTS, RECORD, RunFolder
-from sharedtask.record import Run
-from sharedtask.registry import registry
-from sharedtask.task import Task
+from sharedtask.base.errors import SharedTaskError
+from sharedtask.base.files import write_json
+from sharedtask.contract.task import Task
+from sharedtask.discovery.registry import registry
+from sharedtask.results.labels import as_text
+from sharedtask.results.record import Run
+from sharedtask.results.run_folder import COUNTS, RECORD, RunFolder
+from sharedtask.results.significance import Intervals, run_intervals
+from sharedtask.text.columns import digest_of
 from sharedtask.tracking import presentation
 from sharedtask.tracking.client import artifact_store, experiment_id, mlflow
 from sharedtask.tracking.moving import places

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import msgspec
 
-from sharedtask.analysis.significance import Intervals
-from sharedtask.errors import SharedTaskError
-from sharedtask.record import RUN_FORMAT, Run
+from sharedtask.base.errors import SharedTaskError
+from sharedtask.results.record import RUN_FORMAT, Run
+from sharedtask.results.significance import Intervals
 from sharedtask.tracking.client import artifact_store, connection, sqlite_file, tracking_uri
 from sharedtask.tracking.moving import artifact_root, follow_home, path_of
 

@@ -8,8 +8,8 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from sharedtask.record import Run
-from sharedtask.task import Task
+from sharedtask.contract.task import Task
+from sharedtask.results.record import Run
 
 VIEW_TAG = "mlflow.sharedViewState."
 LANDING = "sharedtask-scores"

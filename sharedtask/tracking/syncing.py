@@ -9,10 +9,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sharedtask.errors import InputError, SharedTaskError
-from sharedtask.files import atomic
-from sharedtask.folders import RECORD, RunFolder, pending_marker
-from sharedtask.record import Run
+from sharedtask.base.errors import InputError, SharedTaskError
+from sharedtask.base.files import atomic
+from sharedtask.results.record import Run
+from sharedtask.results.run_folder import RECORD, RunFolder, pending_marker
 from sharedtask.tracking.client import connection
 from sharedtask.tracking.moving import pending_folders
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import msgspec
 
-from sharedtask.folders import COUNTS
-from sharedtask.record import Run
-from sharedtask.task import Task
+from sharedtask.contract.task import Task
+from sharedtask.results.record import Run
+from sharedtask.results.run_folder import COUNTS
 
 PREDICTIONS = "predictions"
 _NOTES_STAY = "Its notes can quote gold, so they are in the run folder alone."

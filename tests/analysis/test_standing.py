@@ -8,7 +8,7 @@ import msgspec
 import pytest
 
 import sharedtask
-from sharedtask.folders import RunFolder
+from sharedtask.results.run_folder import RunFolder
 from sharedtask.tracking.dashboard import landing_page
 
 BOARD = "leaderboard --task multilexnorm --format json"

@@ -11,23 +11,23 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+from sharedtask.base.errors import InputError, UsageError, unknown
+from sharedtask.base.files import write_json, write_toml
+from sharedtask.base.names import slug
+from sharedtask.contract.rules import Phase
+from sharedtask.contract.task import Split, Task
+from sharedtask.data.phases import objection, phase_named
+from sharedtask.data.protocol import Evaluation
 from sharedtask.data.store import Data, open_data
-from sharedtask.errors import InputError, UsageError, unknown
-from sharedtask.files import write_json, write_toml
-from sharedtask.names import slug
+from sharedtask.discovery.registry import registry
+from sharedtask.display.tables import Table
 from sharedtask.organizing.codabench.program import GOLD, INPUTS, SETTINGS, Column, Settings
 from sharedtask.organizing.codabench.schedule import schedule
 from sharedtask.organizing.codabench.vendoring import vendor
 from sharedtask.organizing.release import TASK_FILE, new_output, standalone_rules, write_part
-from sharedtask.protocol import Evaluation
-from sharedtask.record import SystemInfo
-from sharedtask.registry import registry
-from sharedtask.rules import Phase
-from sharedtask.scoring import new_run, score_subset
-from sharedtask.submitting.phases import objection, phase_named
-from sharedtask.tables import Table
-from sharedtask.task import Split, Task
-from sharedtask.text import TextFile
+from sharedtask.results.record import SystemInfo
+from sharedtask.results.scores import new_run, score_subset
+from sharedtask.text.text_file import TextFile
 
 TEMPLATES = Path(__file__).with_name("templates")
 PROGRAM = "scoring_program"

@@ -9,11 +9,11 @@ from typing import Any
 
 import msgspec
 
-from sharedtask.errors import InputError, SharedTaskError
-from sharedtask.evaluating import score, validate
-from sharedtask.files import read_json
-from sharedtask.predictions import NoPredictions
-from sharedtask.record import Run
+from sharedtask.base.errors import InputError, SharedTaskError
+from sharedtask.base.files import read_json
+from sharedtask.results.record import Run
+from sharedtask.scoring.handed_in import NoPredictions
+from sharedtask.scoring.scoring import score, validate
 
 SETTINGS, GOLD, INPUTS = "settings.json", "gold", "inputs"
 SETTINGS_FORMAT = 1

@@ -7,8 +7,8 @@ from datetime import UTC, date, datetime, time, timedelta
 from itertools import pairwise
 from typing import Any
 
-from sharedtask.errors import UsageError, quote, unknown
-from sharedtask.rules import Phase
+from sharedtask.base.errors import UsageError, quote, unknown
+from sharedtask.contract.rules import Phase
 
 _SECOND = timedelta(seconds=1)
 

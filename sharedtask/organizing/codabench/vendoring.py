@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
 
-from sharedtask.errors import UsageError
-from sharedtask.metric import Metric
-from sharedtask.registry import Plugin, registry
-from sharedtask.rules import read_table
-from sharedtask.task import Task
+from sharedtask.base.errors import UsageError
+from sharedtask.contract.metric import Metric
+from sharedtask.contract.rules import read_table
+from sharedtask.contract.task import Task
+from sharedtask.discovery.registry import Plugin, registry
 
 OWN = "sharedtask"
 SCORING_REQUIREMENTS = ("lazy-loader", "msgspec", "numpy", "packaging", "pluggy", "pyarrow", "webencodings")

@@ -1,0 +1,1 @@
+"""What a plugin implements: tasks, datasets, systems, metrics, and `task.toml`."""

@@ -1,0 +1,133 @@
+"""What a system is, and what it gets."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import chain, repeat
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+from sharedtask.base.files import home
+from sharedtask.base.names import check_name
+
+if TYPE_CHECKING:
+    from sharedtask.contract.task import Task
+
+
+class Example(NamedTuple):
+    input: Any
+    gold: Any
+
+
+@dataclass(frozen=True)
+class Training:
+    """The training data. Iterating gives `(input, gold)` pairs, with gold `None` where there is none.
+
+    `inputs` is a column of all the inputs. The last `len(gold)` of them have gold, and are also in `labelled`.
+    """
+
+    inputs: Any
+    labelled: Any
+    gold: Any
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    def __iter__(self) -> Iterator[Example]:
+        return map(Example, self.inputs, chain(repeat(None, len(self.inputs) - len(self.gold)), self.gold))
+
+
+@dataclass
+class Context:
+    """Where a system finds itself; it is `self.context` from `fit` or `load` onwards."""
+
+    subset: str
+    languages: tuple[str, ...]
+    inputs: Any
+    """The unlabelled inputs that `predict` will be asked about."""
+    work_dir: Path
+    """A folder of this job's own, which survives `--resume`."""
+    seed: int = 0
+    threads: int = 1
+    task: Task | None = None
+    """The task's readers and writers, for a system that passes files to a program."""
+    report: Callable[[tuple[Any, ...]], None] = field(default=lambda event: None, repr=False)
+
+    @property
+    def cache_dir(self) -> Path:
+        """A folder that all fits and runs share, for files that hold no labels, such as downloads."""
+        (folder := home() / "cache").mkdir(parents=True, exist_ok=True)
+        return folder
+
+    def progress(self, done: float, total: float | None = None, label: str = "") -> None:
+        self.report(("progress", float(done), None if total is None else float(total), str(label)))
+
+    def log_metric(self, name: str, value: float, step: int = 0) -> None:
+        """Add a point to a training curve in MLflow."""
+        self.report(("metric", check_name("curve", name, spaces=True), float(value), int(step)))
+
+
+class System:
+    """A way to solve a task. Only `predict` is required; the constructor's typed arguments are its parameters."""
+
+    name: ClassVar[str] = ""
+    task: ClassVar[str] = ""
+    """The task that it solves, and with it every task that extends that one."""
+    resources: ClassVar[tuple[str, ...]] = ()
+    """Everything it uses beyond the task's own data."""
+    licence: ClassVar[str] = ""
+    source: ClassVar[str] = ""
+    """The address of its source code."""
+    joint: ClassVar[bool] = False
+    """Fit once on all subsets: `fit` then gets a dict of each subset's `Training`."""
+    serial: ClassVar[bool] = False
+    """Run one job at a time, as when each needs the whole GPU."""
+    keeps_state: ClassVar[bool] = False
+    """Let fits share a process, since all that it keeps there is label-free, such as a loaded encoder.
+
+    A subclass must say so again, since it may keep more.
+    """
+    trained_on_task_data: ClassVar[bool] = False
+    """It has seen the training set already, so no part of that can evaluate it."""
+    requires: ClassVar[tuple[str, ...]] = ()
+    """Modules that it needs and that may be missing; `extra` names the optional extra that installs them."""
+    extra: ClassVar[str] = ""
+
+    context: Context
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        cls.keeps_state = vars(cls).get("keeps_state", False)
+
+    @classmethod
+    def resources_for(cls, params: Mapping[str, Any]) -> tuple[str, ...]:
+        """Override where the resources depend on the parameters, which come with their defaults filled in."""
+        return cls.resources
+
+    @classmethod
+    def identity_for(cls, params: Mapping[str, Any]) -> tuple[str, str, str]:
+        """The name, licence and source that a run is logged with. A wrapper takes them from its parameters."""
+        return cls.name, cls.licence, cls.source
+
+    @classmethod
+    def code_for(cls, params: Mapping[str, Any]) -> list[Path]:
+        """Its code outside Python, such as a program that it wraps. `--resume` refuses if these files have changed."""
+        return []
+
+    @classmethod
+    def check(cls, params: Mapping[str, Any]) -> None:
+        """Raise `SharedTaskError`, before any work starts, if these parameters cannot work."""
+
+    def fit(self, train: Any) -> None:
+        """Learn from a `Training`."""
+
+    def predict(self, inputs: Any) -> Any:
+        """Return one prediction per input, in order."""
+        raise NotImplementedError(f"{type(self).__name__} has no predict method")
+
+    def save(self, folder: Path) -> None:
+        """Write what `fit` learned into an existing, empty folder."""
+
+    def load(self, folder: Path) -> None:
+        """Read what `save` wrote, in place of `fit`."""

@@ -1,0 +1,235 @@
+"""What a kind of task must know: how its examples and predictions are read, written and checked."""
+
+from __future__ import annotations
+
+import dataclasses
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar, Self, final
+
+from sharedtask.base.errors import InputError, quote, unknown
+from sharedtask.contract.parameters import bind
+from sharedtask.contract.rules import SPLITS, Declaration
+from sharedtask.text.columns import Sentences
+from sharedtask.text.text_file import TextFile
+
+if TYPE_CHECKING:
+    from sharedtask.display.views import Mistake, Output, View
+
+
+class _Uneven(InputError):
+    """A `Split` does not know its file, so whoever reads one adds the name."""
+
+
+@dataclass(frozen=True)
+class Split:
+    """The examples of one subset and split, as columns. `gold` is `None` where they are unlabelled."""
+
+    inputs: Any
+    gold: Any = None
+    notes: tuple[str, ...] = ()
+    """Oddities that the user should hear of, though they stop nothing."""
+
+    def __post_init__(self) -> None:
+        if self.gold is not None and len(self.gold) != len(self.inputs):
+            raise _Uneven(
+                f"there are {len(self.inputs):,} inputs, but labels for {len(self.gold):,}.\n"
+                "Each input needs exactly one. Is a file cut short, or are some of its lines unlabelled?"
+            )
+
+
+def with_notes(examples: Split, files: Iterable[TextFile]) -> Split:
+    """The examples, with what the readers noted about the files that they came from."""
+    notes = [*examples.notes, *(note for file in files for note in file.notes)]
+    return dataclasses.replace(examples, notes=tuple(dict.fromkeys(notes)))
+
+
+def one_per_input(predictions: Any, expected: Split, file: TextFile) -> Any:
+    """The predictions that were read from a file, if there is one for each input."""
+    count = 0 if predictions is None else len(predictions)
+    if count != len(expected.inputs):
+        cause = f"it holds {count:,} predictions for {len(expected.inputs):,} inputs."
+        raise file.error(None, cause, "Give one for each input. Is it cut short, or for another subset or split?")
+    return predictions
+
+
+@dataclass(frozen=True)
+class Found:
+    """Data that `data import` recognized. Where its files do not tell the subset or split, the user's options do."""
+
+    origin: str
+    read: Callable[[], Split]
+    subset: str | None = None
+    split: str | None = None
+    dataset: str | None = None
+    """Set where the files belong to one declared dataset only."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some of a user's own text, and how to write the predictions for it."""
+
+    inputs: Any
+    write: Callable[[BinaryIO, Any], None]
+
+
+@dataclass(frozen=True)
+class NoOptions:
+    pass
+
+
+class Task:
+    """A kind of task. One whose splits are single files needs only `kind`, `suffix`, `read` and `write`."""
+
+    kind: ClassVar[str]
+    suffix: ClassVar[str] = ".txt"
+    Options: ClassVar[type] = NoOptions
+    """A dataclass of what `--option` can set."""
+    scoring_options: ClassVar[tuple[str, ...]] = ()
+    """The options that change scores, and so the signature. The rest say how users' files are read."""
+    default_subset: ClassVar[str] = "all"
+    """The subset of a file that stands alone."""
+    learns_from_inputs: ClassVar[bool] = False
+    """Its systems can do without training data, since they learn from the text that they are asked about."""
+    submission_formats: ClassVar[tuple[str, ...]] = ("files",)
+    """What `submission.format` can be, for `write_submission` to follow."""
+    starter: ClassVar[Path | None] = None
+    """A file with the methods of the system that `new system` writes; without one, that system labels tokens."""
+
+    def __init__(self, declaration: Declaration, options: Mapping[str, Any] | None = None) -> None:
+        self.declaration, self.rules, self.name = declaration, declaration.rules, declaration.rules.name
+        self.options: Any = self.Options(**bind(self.Options, self.rules.options | dict(options or {}), "option"))
+        if (chosen := self.rules.submission.format) not in self.submission_formats:
+            raise unknown("submission format", chosen, self.submission_formats, f"It is named in {declaration.path}.")
+
+    def read(self, file: TextFile) -> Split:
+        raise NotImplementedError
+
+    def write(self, path: Path, examples: Split) -> None:
+        raise NotImplementedError
+
+    def collect(self, output: Iterable[Any], inputs: Any) -> Any:
+        """Make a column of what a system returned; raise `InputError` if no file could hold it."""
+        listed = list(output)
+        for number, prediction in enumerate(listed, 1):
+            if isinstance(prediction, str | bytes):
+                raise InputError(
+                    f"the prediction for sentence {number} is the bare string {quote(str(prediction))}.\n"
+                    "Return a list of strings for each sentence, as in [label] for a single one."
+                )
+        return Sentences.of(listed)
+
+    def prediction_names(self, split: str) -> list[str]:
+        """What a prediction file may be called. The first is the name that runs use."""
+        return [f"{split}{self.suffix}.pred"]
+
+    def write_predictions(self, path: Path, inputs: Any, predictions: Any) -> None:
+        self.write(path, Split(inputs, predictions))
+
+    def read_predictions(self, file: TextFile, expected: Split) -> Any:
+        """Read and check predictions for `expected.inputs`. Gold may be missing, and serves only to explain errors."""
+        found = self._read_noted(file)
+        if found.gold is None:
+            raise file.error(None, "it holds no predictions.", "Give the system's output, not its input.")
+        if found.inputs.digest() != expected.inputs.digest():
+            pairs = zip(found.inputs, expected.inputs, strict=False)
+            same = next((n for n, (a, b) in enumerate(pairs) if a != b), min(len(found.inputs), len(expected.inputs)))
+            cause = f"from sentence {same + 1} on, it does not match the {len(expected.inputs)} input sentences."
+            raise file.error(None, cause, "Check the subset and the split.")
+        return found.gold
+
+    def read_own_predictions(self, file: TextFile, expected: Split) -> Any:
+        """Read what `write_predictions` wrote of a system's output, without doubting that it was meant as it is."""
+        return self.read_predictions(file, expected)
+
+    @final
+    def checked_predictions(self, file: TextFile, expected: Split, *, own: bool = False) -> Any:
+        """How the core reads predictions. A file is its `own` if `write_predictions` wrote it."""
+        read = self.read_own_predictions if own else self.read_predictions
+        return one_per_input(read(file, expected), expected, file)
+
+    def predictions_in(self, file: TextFile, *, named: bool) -> Mapping[str, Callable[[Split], Any]]:
+        """Where one file holds several subsets' predictions: for each, what reads them as `read_predictions` would.
+
+        A file that the user has not `named` lies in a folder or an archive, and may be anything.
+        """
+        return {}
+
+    def subsets_in(self, file: TextFile) -> Mapping[str, Split]:
+        """Where one `--gold` or `--input` file holds several subsets: the examples of each."""
+        return {}
+
+    def write_submission(self, folder: Path, split: str, parts: Mapping[str, Split]) -> None:
+        """Write the files that are handed in, from each subset's inputs and, in place of gold, its predictions."""
+        for subset, part in parts.items():
+            (folder / subset).mkdir(parents=True)
+            self.write_predictions(folder / subset / self.prediction_names(split)[0], part.inputs, part.gold)
+
+    def read_files(self, gold: TextFile | None, inputs: Sequence[TextFile]) -> Split:
+        """The examples behind `--gold` and `--input`; at least one of the two is given."""
+        return self._read_noted(gold or inputs[0])
+
+    def read_text(self, files: Sequence[TextFile], *, streaming: bool) -> Iterator[Batch]:
+        """A user's own text, for `predict`: one batch or, if `streaming`, as many as is convenient."""
+        inputs = self.read_files(None, files).inputs
+
+        def write(stream: BinaryIO, predictions: Any) -> None:
+            with tempfile.TemporaryDirectory() as scratch:
+                self.write_predictions(Path(scratch, "output"), inputs, predictions)
+                stream.write(Path(scratch, "output").read_bytes())
+
+        yield Batch(inputs, write)
+
+    def split_files(self, folder: Path, split: str) -> list[Path]:
+        """The files that hold a split in a subset's folder; none if it is not there."""
+        return [path for path in [folder / f"{split}{self.suffix}"] if path.is_file()]
+
+    def read_split(self, folder: Path, split: str, encoding: str = "utf-8") -> Split:
+        return self._read_noted(TextFile(self.split_files(folder, split)[0], encoding))
+
+    def _read_noted(self, file: TextFile) -> Split:
+        try:
+            return with_notes(self.read(file), [file])
+        except _Uneven as error:
+            raise InputError(f"{file}: {error}") from None
+
+    def write_split(self, folder: Path, split: str, examples: Split) -> None:
+        self.write(folder / f"{split}{self.suffix}", examples)
+
+    def recognize(self, files: Sequence[TextFile]) -> Iterator[Found]:
+        """Find data to import in layouts other than the plain one, which the core finds itself."""
+        for file in files:
+            name = file.path.name
+            # What a plain layout leaves over is a masked copy or a backup, and predictions are never gold.
+            is_other = name.startswith(tuple(f"{split}{self.suffix}" for split in SPLITS)) or name.endswith(".pred")
+            if self.suffix in file.path.suffixes and not is_other:
+                yield Found(str(file), partial(self._read_noted, file))
+
+    def languages(self, subset: str) -> tuple[str, ...]:
+        return (subset,)
+
+    def gold_digest(self, gold: Any) -> str:
+        """A digest of the part of the gold that scores depend on."""
+        return str(gold.digest())
+
+    def statistics(self, splits: Mapping[str, Split]) -> dict[str, Any]:
+        """A subset's row in `data stats`, by column heading."""
+        return {name.capitalize(): len(splits[name].inputs) if name in splits else None for name in SPLITS}
+
+    def error_views(self, outputs: Sequence[Output], limit: int) -> Iterable[View] | None:
+        """What `errors` and `report` show, with up to `limit` examples in a list. `None` chooses the generic views."""
+        return None
+
+    def mistakes(self, output: Output) -> Iterable[Mistake] | None:
+        """For what `compare` lists as fixed and broken. With `None`, any label that is not the gold's is one."""
+        return None
+
+    def score_settings(self) -> dict[str, Any]:
+        return {name: value for name, value in dataclasses.asdict(self.options).items() if name in self.scoring_options}
+
+    def for_own_files(self) -> Self:
+        """This task without the options that describe users' files, to read what it wrote itself."""
+        return type(self)(self.declaration, dataclasses.asdict(self.Options()) | self.score_settings())

@@ -1,0 +1,71 @@
+"""Noticing that a system was trained on the gold of sentences that it is evaluated on.
+
+Some sentences recur in any corpus ("lol", "Applause."), so only overlap beyond the dataset's own counts.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from sharedtask.base.errors import SharedTaskError
+from sharedtask.data.protocol import Evaluation
+from sharedtask.data.store import Data, locate
+from sharedtask.discovery.registry import registry
+from sharedtask.text.columns import Sentences
+
+_DEVIATIONS, _SLACK = 5, 3
+"""Repeats come in clusters, so the bound on chance is wide: it holds for every split of the MultiLexNorm data."""
+
+
+def excess(data: Data, evaluation: Evaluation, learned: Sequence[str], seen: int) -> int:
+    """Of the `seen` evaluated sentences that are in the training gold, how many the dataset itself does not explain.
+
+    The dataset itself is the declared one that has the same evaluated text. Without one it is `data`, unless that
+    repeats more sentences than chance would. `learned` are the subsets that the system was trained on.
+    """
+    if not seen:
+        return 0
+    inputs, split = evaluation.examples.inputs, evaluation.protocol
+    earlier = ["train", "dev"] if split == "test" else ["train"]
+    declared = [locate(data.task, dataset) for dataset in registry().datasets(data.task).values()]
+    candidates = (replace(data, dataset=each.dataset) if each.folder == data.folder else each for each in declared)
+    own = next((each for each in candidates if _holds(each, evaluation)), data)
+    training = labelled_sentences(own, learned, earlier)
+    explained = count_among(inputs, training)
+    if not own.dataset.path:  # an organizer vouches for a folder that task.toml names; any other may have been edited
+        explained = min(explained, _by_chance(len(inputs), training))
+    return max(seen - explained, 0)
+
+
+def labelled_sentences(data: Data, subsets: Sequence[str], splits: Sequence[str]) -> Counter[Hashable]:
+    """How often each sentence with gold occurs in these parts of the data."""
+    parts = [data.read(subset, split) for subset in subsets for split in splits if data.has(subset, split)]
+    return Counter(key for part in parts if part.gold is not None for key in _keys(part.inputs))
+
+
+def count_among(inputs: Any, sentences: Counter[Hashable]) -> int:
+    return sum(key in sentences for key in _keys(inputs)) if sentences else 0
+
+
+def _keys(inputs: Any) -> Iterable[Hashable]:
+    return map(tuple, inputs) if isinstance(inputs, Sentences) else map(repr, inputs)
+
+
+def _holds(data: Data, evaluation: Evaluation) -> bool:
+    with suppress(SharedTaskError):  # a damaged dataset that the run does not use must not stop it
+        if data.has(evaluation.subset, evaluation.protocol):
+            theirs = data.read(evaluation.subset, evaluation.protocol).inputs
+            return bool(theirs.digest() == evaluation.examples.inputs.digest())
+    return False
+
+
+def _by_chance(evaluated: int, training: Counter[Hashable]) -> int:
+    """A new sentence is in the training set about as often as a training sentence is in the rest of it (Good 1953)."""
+    repeated = sum(times for times in training.values() if times > 1)
+    share = repeated / max(training.total(), 1)
+    return int(evaluated * share + _DEVIATIONS * math.sqrt(evaluated * share * (1 - share))) + _SLACK

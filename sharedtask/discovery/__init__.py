@@ -1,0 +1,1 @@
+"""Finding plugins by their entry points, and systems as `file.py:Class`."""

@@ -1,0 +1,1 @@
+"""Tables, views and pages, in every format."""

@@ -1,0 +1,45 @@
+"""Rendering the HTML templates. Every value is escaped, and a page may load nothing from outside itself."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+from functools import cache
+from typing import Any
+
+import jinja2
+
+from sharedtask.analysis.boards import interval_text, p_cell
+from sharedtask.base.errors import printable
+from sharedtask.base.version import __version__
+from sharedtask.display.charts import Axis
+from sharedtask.display.tables import Cell
+from sharedtask.display.views import Grid
+
+
+def render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(values)
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    loader = jinja2.PackageLoader("sharedtask.display")
+    environment = jinja2.Environment(
+        loader=loader,
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else "" if value is None else value,
+    )
+    environment.filters |= {"figure": lambda value: Cell(value).text(), "interval": interval_text}
+    environment.filters |= {"p": lambda value: p_cell(value).text(), "digest": _script_digest}
+    environment.tests["grid"] = lambda table: isinstance(table, Grid)
+    environment.globals |= {"Axis": Axis, "version": __version__}
+    environment.globals["source"] = lambda name: loader.get_source(environment, name)[0]
+    return environment
+
+
+def _script_digest(script: str) -> str:
+    """What a content security policy calls a script."""
+    return f"sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}"

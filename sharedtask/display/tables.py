@@ -1,0 +1,200 @@
+"""One table object, and its renderers. Whatever the format, a user's text stays text."""
+
+from __future__ import annotations
+
+import csv
+import io
+import math
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from sharedtask.base.errors import printable
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+_LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+    "±": r"$\pm$",
+    "×": r"$\times$",
+    "†": r"\dag{}",
+    "…": r"\dots{}",
+    "≥": r"$\geq$",
+    "●": r"$\bullet$",
+    "◐": r"$\odot$",
+    "□": r"$\diamond$",
+    "◦": r"$\circ$",
+}
+# What pdfLaTeX can set with no package: these letters, and ASCII letters with one of these accents.
+_LATEX_LETTERS = "ßæœøłıÆŒØŁ¿¡–—‘’“”·"
+_LATEX_ACCENTS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
+_LATEX_OTHER_SCRIPTS = r"\providecommand{\unichar}[2]{\ifdefined\Umathcode#1\else{\tiny[U+#2]}\fi}"
+_LATEX_NARROW = 8
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A value with emphasis. `None` is left blank, and NaN is shown as undefined."""
+
+    value: Any
+    bold: bool = False
+    mark: str = ""
+    digits: int = 2
+
+    @property
+    def is_number(self) -> bool:
+        return isinstance(self.value, int | float) and not isinstance(self.value, bool)
+
+    def text(self, thousands: bool = True) -> str:
+        if isinstance(self.value, bool):
+            return "yes" if self.value else "no"
+        if isinstance(self.value, int):
+            return f"{self.value:,}" if thousands else str(self.value)
+        if isinstance(self.value, float):
+            return "undefined" if self.value != self.value else f"{self.value:z.{self.digits}f}"
+        return "" if self.value is None else printable(str(self.value))
+
+
+@dataclass
+class Table:
+    title: str
+    headings: list[str]
+    rows: list[list[Any]] = field(default_factory=list)
+    """Of `Cell`s or plain values."""
+    footer: list[list[Any]] = field(default_factory=list)
+    """Rows that sum up the others."""
+    captions: list[str] = field(default_factory=list)
+    key_columns: int = 1
+    """The leading columns that name a row, repeated when a wide table is cut to fit the terminal."""
+
+    def cells(self) -> list[list[Cell]]:
+        return [[c if isinstance(c, Cell) else Cell(c) for c in row] for row in (*self.rows, *self.footer)]
+
+    def is_numeric(self) -> list[bool]:
+        cells = self.cells()
+        return [any(row[column].is_number for row in cells) for column in range(len(self.headings))]
+
+    def as_json(self) -> dict[str, Any]:
+        """Values at full precision; one that is undefined is `None`."""
+        rows = [[None if c.is_number and not math.isfinite(c.value) else c.value for c in row] for row in self.cells()]
+        content = {"rows": rows[: len(self.rows)], "footer": rows[len(self.rows) :]}
+        return {"title": self.title, "headings": self.headings} | content | {"captions": self.captions}
+
+    def csv(self) -> str:
+        out = io.StringIO()
+        rows = [list(map(Cell, self.headings)), *self.cells()]
+        csv.writer(out, lineterminator="\n").writerows([_spreadsheet_safe(cell) for cell in row] for row in rows)
+        return out.getvalue()
+
+    def markdown(self) -> str:
+        def shown(cell: Cell) -> str:
+            text = markdown_safe(cell.text())
+            return (f"**{text}**" if cell.bold and text else text) + markdown_safe(cell.mark)
+
+        rows = [list(map(markdown_safe, self.headings)), ["---:" if n else "---" for n in self.is_numeric()]]
+        lines = [f"| {' | '.join(row)} |" for row in (*rows, *(list(map(shown, row)) for row in self.cells()))]
+        paragraphs = [f"**{markdown_safe(self.title)}**", "\n".join(lines), *map(markdown_safe, self.captions)]
+        return "\n\n".join(paragraphs) + "\n"
+
+    def latex(self) -> str:
+        """A `table` environment that needs the booktabs package. A wide table takes both columns of a page."""
+
+        def shown(cell: Cell) -> str:
+            text = re.sub("^-", "$-$", cell.text()) if cell.is_number else _latex_safe(cell.text())
+            mark = f"\\textsuperscript{{{_latex_safe(cell.mark)}}}" if cell.mark else ""
+            return (f"\\textbf{{{text}}}" if cell.bold and text else text) + mark
+
+        rows = [" & ".join(map(shown, row)) + r" \\" for row in self.cells()]
+        if self.footer:
+            rows.insert(len(self.rows), r"\midrule")
+        columns = "".join("r" if numeric else "l" for numeric in self.is_numeric())
+        caption = _latex_safe(" ".join([f"{self.title}.", *self.captions]))
+        is_wide = len(columns) > _LATEX_NARROW
+        environment = "table*" if is_wide else "table"
+        lines = [f"\\begin{{{environment}}}", r"\centering", *[r"\scriptsize\setlength{\tabcolsep}{2.5pt}"] * is_wide]
+        lines += [f"\\begin{{tabular}}{{{columns}}}", r"\toprule", " & ".join(map(_latex_safe, self.headings)) + r" \\"]
+        lines += [r"\midrule", *rows, r"\bottomrule", r"\end{tabular}", f"\\caption{{{caption}}}"]
+        text = "\n".join([*lines, f"\\end{{{environment}}}", ""])
+        return f"{_LATEX_OTHER_SCRIPTS}\n{text}" if "\\unichar{" in text else text
+
+    def show(self, console: Console) -> None:
+        """Print to a terminal. Numbers are never cut short: columns that do not fit go in a table below."""
+        from rich import box
+        from rich.table import Table as RichTable
+        from rich.text import Text
+
+        cells, numeric = self.cells(), self.is_numeric()
+        marked = [max((len(row[c].mark) for row in cells), default=0) for c in range(len(numeric))]
+        widths = [self._least_width([row[c] for row in cells], self.headings[c]) for c in range(len(numeric))]
+        console.print(Text(printable(self.title), "bold"))
+        for number, columns in enumerate(self._panels(widths, console.width)):
+            table = RichTable(
+                box=box.SIMPLE_HEAD if not self.footer else box.HORIZONTALS, pad_edge=False, show_edge=False
+            )
+            table.collapse_padding = True
+            for c in columns:
+                justify: Any = "right" if numeric[c] else "left"
+                heading = Text(printable(self.headings[c]))
+                table.add_column(heading, justify=justify, overflow="fold", min_width=widths[c], no_wrap=numeric[c])
+            for index, row in enumerate(cells, 1):
+                # Numbers are set right here, since Rich would drop the room for a mark and so shift the digits.
+                texts = {c: row[c].text().rjust((widths[c] - marked[c]) * numeric[c]) + row[c].mark for c in columns}
+                styled = (Text(text, "bold" if row[c].bold else "", justify="left") for c, text in texts.items())
+                table.add_row(*styled, end_section=index == len(self.rows))
+            console.print(*([""] if number else []), table, sep="\n")
+        for caption in self.captions:
+            console.print(Text(printable(caption), "dim"), soft_wrap=" " not in caption[20:])
+
+    @staticmethod
+    def _least_width(column: Sequence[Cell], heading: str) -> int:
+        """Text may wrap between words, and within very long ones."""
+        from rich.cells import cell_len
+
+        if any(cell.is_number for cell in column):
+            marks = max(len(cell.mark) for cell in column)
+            return max(cell_len(heading), *(cell_len(cell.text()) + marks for cell in column))
+        words = [*heading.split(), *(word for cell in column for word in (cell.text() + cell.mark).split())]
+        return min(max(map(cell_len, words), default=1), 24)
+
+    def _panels(self, widths: list[int], room: int) -> list[list[int]]:
+        keys = list(range(self.key_columns))
+        panels = [list(keys)]
+        for column in range(self.key_columns, len(self.headings)):
+            if panels[-1] != keys and sum(widths[c] + 2 for c in (*panels[-1], column)) > room:
+                panels.append(list(keys))
+            panels[-1].append(column)
+        return panels
+
+
+def _spreadsheet_safe(cell: Cell) -> str:
+    text = cell.text(thousands=False)
+    return f"'{text}" if not cell.is_number and text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def markdown_safe(text: str) -> str:
+    escaped = re.sub(r"[\\`*\[\]|~$#!]|(?<!\w)_+|_+(?!\w)", lambda m: "".join(f"\\{c}" for c in m[0]), printable(text))
+    return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def _latex_safe(text: str) -> str:
+    return "".join(map(_latex_character, unicodedata.normalize("NFC", printable(text))))
+
+
+def _latex_character(char: str) -> str:
+    """XeLaTeX and LuaLaTeX get any other character as it is; pdfLaTeX, which would stop at it, gets its number."""
+    parts = unicodedata.normalize("NFD", char)
+    is_accented = "À" <= char <= "ž" and len(parts) == 2 and parts[1] in _LATEX_ACCENTS
+    if char in _LATEX or char.isascii() or char in _LATEX_LETTERS or is_accented:
+        return _LATEX.get(char, char)
+    return f"\\protect\\unichar{{{char}}}{{{ord(char):04X}}}"

@@ -1,0 +1,104 @@
+"""What a task gets, and gives, to show a system's errors. The core only arranges and renders it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from sharedtask.base.errors import printable
+from sharedtask.display.tables import Table
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from sharedtask.contract.system import Training
+
+CONTEXT_TOKENS = 4
+_ROOM_FOR_LABELS = 16
+
+
+class Fold(NamedTuple):
+    """Some of the evaluated sentences, with the data that the system could learn from for them."""
+
+    rows: range
+    training: Training
+
+
+@dataclass(frozen=True)
+class Output:
+    """A run's predictions on one subset, beside the gold."""
+
+    subset: str
+    inputs: Any
+    gold: Any
+    predictions: Any
+    folds: Callable[[], Sequence[Fold]]
+    """Reads the training data: one fold, or several under cross-validation, or none if that data is not at hand."""
+
+
+class Mistake(NamedTuple):
+    """One wrong decision. Two runs make the same one exactly if `row` and `place` are equal."""
+
+    row: int
+    place: Hashable
+    input: str
+    gold: str
+    predicted: str
+    context: str = ""
+
+
+@dataclass(frozen=True)
+class View:
+    name: str
+    """What `errors --view` calls it. Several views may share one."""
+    table: Table
+    reveals_gold: bool = True
+    """It shows examples, which reports leave out for a test split."""
+    plot: bool = False
+    """Reports also draw the other columns against the first."""
+
+
+class Mark(NamedTuple):
+    symbol: str
+    """One character."""
+    meaning: str
+    colour: str
+    """`blue`, `cyan`, `red`, `magenta` or `grey`."""
+
+
+@dataclass
+class Grid(Table):
+    """A table of marks: `headings[1:]` label its columns, and each row starts with its own label."""
+
+    marks: list[Mark] = field(default_factory=list)
+
+    def show(self, console: Console) -> None:
+        """Columns are numbered, and labels follow the marks, so a script of uncertain width cannot shift any."""
+        from rich.text import Text
+
+        styles = {mark.symbol: mark.colour.replace("grey", "bright_black") for mark in self.marks}
+        columns = range(1, len(self.headings))
+        gap = " " * (2 * len(columns) + _ROOM_FOR_LABELS <= console.width)
+        console.print(Text(printable(self.title), "bold"))
+        tens = [str(n // 10 % 10) if n >= 10 else " " for n in columns]
+        for digits in [tens] * (len(columns) >= 10) + [[str(n % 10) for n in columns]]:
+            console.print(Text(gap.join(digits), "dim"), soft_wrap=True)
+        for label, *cells in self.rows:
+            marks = [(f"{cell or '·'}{gap}", styles.get(cell, "dim")) for cell in cells]
+            console.print(Text.assemble(*marks, " ", printable(label)), soft_wrap=True)
+        console.print(Text(" ").join(Text.assemble((f"{n}:", "dim"), printable(self.headings[n])) for n in columns))
+        for caption in self.captions:
+            console.print(Text(printable(caption), "dim"))
+
+
+def in_context(tokens: Sequence[str], position: int) -> str:
+    """A token, in brackets, among its neighbours."""
+    start, end = max(position - CONTEXT_TOKENS, 0), position + CONTEXT_TOKENS + 1
+    words = [shortened(token, 40) for token in tokens[start:end]]
+    words[position - start] = f"[{words[position - start]}]"
+    return " ".join(["…"] * (start > 0) + words + ["…"] * (end < len(tokens)))
+
+
+def shortened(text: str, limit: int = 200) -> str:
+    return text if len(text) <= limit else f"{text[: limit - 1]}…"

@@ -1,1 +1,0 @@
-"""Running a system's jobs in worker processes, here or on a cluster."""

@@ -1,1 +1,0 @@
-"""Programs that are not written in Python, as systems."""

@@ -1,0 +1,1 @@
+"""What a run yields: scores, resampling, the record and the run folder."""

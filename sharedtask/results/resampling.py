@@ -1,0 +1,120 @@
+"""The bootstrap and the paired randomization test, on per-sentence counts. Each subset is resampled on its own."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sharedtask.base.errors import UsageError
+from sharedtask.results.token_blocks import FEWEST_UNITS
+from sharedtask.text.columns import Floats
+
+Counted = Mapping[str, NDArray[Any]]
+"""One array per count: over sentences or, once summed, over resamples."""
+Interval = tuple[float, float]
+
+RESAMPLES = 10_000
+MOST_RESAMPLES = 1_000_000
+ALPHA = 0.05
+MOST_UNITS = 5_000
+"""A larger subset is dealt at random into this many blocks, which are resampled in place of its sentences."""
+_DRAWS_IN_CACHE = 2**15
+_ROUNDING = 1e-9
+
+
+def check_resampling(resamples: int, seed: int) -> None:
+    if not 100 <= resamples <= MOST_RESAMPLES or seed < 0:
+        raise UsageError(f"--resamples must be from 100 to {MOST_RESAMPLES:,}, and --seed from 0.")
+
+
+def why_not_resampled(*tables: Counted) -> str:
+    """Empty if one run's counts on a subset give an interval, or two runs' counts a paired test."""
+    sizes = {len(values) for table in tables for values in table.values()}
+    if len(sizes) > 1:
+        return "one run is counted per sentence and the other per block of tokens (`sharedtask rescore` counts again)"
+    if min(sizes, default=0) < FEWEST_UNITS:
+        return f"there are too few sentences to test (fewer than {FEWEST_UNITS})"
+    return ""
+
+
+def generator(seed: int, subset: str) -> np.random.Generator:
+    """A stream for each subset, so that its figures do not depend on which others are resampled with it."""
+    return np.random.default_rng([seed, zlib.crc32(subset.encode())])
+
+
+def bootstrap(tables: Sequence[Counted], resamples: int, random: np.random.Generator) -> list[Counted]:
+    """Each table's totals over sentences drawn with replacement. All tables get the same draws."""
+    units = _units(np.column_stack([values for table in tables for values in table.values()]), random)
+    size = len(units)
+
+    def multiplicities(rows: int) -> NDArray[Any]:
+        draws = random.integers(size, size=(rows, size))
+        draws += np.arange(rows)[:, None] * size
+        return np.bincount(draws.ravel(), minlength=rows * size).reshape(rows, size)
+
+    columns = _weighted_sums(units, multiplicities, resamples)
+    return [{name: next(columns) for name in table} for table in tables]
+
+
+def exchange(a: Counted, b: Counted, resamples: int, random: np.random.Generator) -> tuple[Counted, Counted]:
+    """Both systems' totals when each sentence's two outputs change places with probability one half."""
+    names = sorted({*a, *b})  # a count that one system never had is 0 there
+    zeros = np.zeros(len(next(iter(a.values()))))
+    first, second = (np.column_stack([table.get(name, zeros) for name in names]).astype(float) for table in (a, b))
+    gaps = second - first
+    units = _units(gaps[gaps.any(axis=1)], random)
+
+    def coins(rows: int) -> NDArray[Any]:
+        size = rows * len(units)
+        words = random.integers(2**64, size=-(-size // 64), dtype=np.uint64).astype("<u8", copy=False)
+        return np.unpackbits(words.view(np.uint8), count=size).reshape(rows, len(units))
+
+    moved = list(_weighted_sums(units, coins, resamples))
+    return (
+        {name: total + gain for name, total, gain in zip(names, first.sum(axis=0), moved, strict=True)},
+        {name: total - gain for name, total, gain in zip(names, second.sum(axis=0), moved, strict=True)},
+    )
+
+
+def interval(scores: Floats) -> Interval | None:
+    """The 95% percentile interval; none if the score is undefined in more resamples than the interval leaves out."""
+    defined = scores[np.isfinite(scores)]
+    if len(defined) < (1 - ALPHA) * len(scores):
+        return None
+    low, high = np.quantile(defined, [ALPHA / 2, 1 - ALPHA / 2])
+    return float(low), float(high)
+
+
+def p_value(observed: float, exchanged: Floats) -> float:
+    """Two-sided, and never 0 (Phipson and Smyth 2010). An undefined difference counts against significance."""
+    smaller = np.count_nonzero(np.abs(exchanged) < abs(observed) - _ROUNDING)
+    return float((len(exchanged) - smaller + 1) / (len(exchanged) + 1))
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Adjusted p-values that bound the chance of any false rejection among them (Holm 1979)."""
+    order = np.argsort(p_values)
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.maximum.accumulate(np.array(p_values)[order] * np.arange(len(order), 0, -1))
+    return [min(float(value), 1.0) for value in adjusted]
+
+
+def _units(rows: NDArray[Any], random: np.random.Generator) -> Floats:
+    if len(rows) <= MOST_UNITS:
+        return rows.astype(float)
+    blocks = random.permutation(len(rows)) % MOST_UNITS
+    return np.column_stack([np.bincount(blocks, column) for column in rows.T])
+
+
+def _weighted_sums(units: Floats, weights: Callable[[int], NDArray[Any]], resamples: int) -> Iterator[Floats]:
+    """For each column of `units`, its sum under each resample's weights."""
+    sums = np.zeros((resamples, units.shape[1]))
+    step = _DRAWS_IN_CACHE // max(len(units), 1)
+    for start in range(0, resamples if len(units) else 0, step):
+        part = sums[start : start + step]
+        np.matmul(weights(len(part)).astype(float), units, out=part)
+    return iter(np.ascontiguousarray(sums.T))

@@ -1,0 +1,1 @@
+"""Making a run from a system, and training and applying one."""

@@ -1,0 +1,207 @@
+"""The same jobs on a Dask cluster. Each Dask thread drives a `LocalPool` of one; files travel inside the messages."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+import threading
+import uuid
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+from sharedtask.base.errors import SharedTaskError
+from sharedtask.base.files import writing
+from sharedtask.base.fingerprints import fingerprint, name_of
+from sharedtask.base.redaction import redact
+from sharedtask.base.version import __version__
+from sharedtask.contract.system import System
+from sharedtask.discovery.system_files import code_digest, loose_file
+from sharedtask.running.workers.job import Job, JobFailed, Report, Result
+from sharedtask.running.workers.pool import LocalPool, cores
+
+CONNECT_SECONDS = 10
+JOBS_IN_FLIGHT = 64
+IDLE_SECONDS = 30
+Files = dict[str, bytes]
+
+
+@dataclass
+class Parcel:
+    """What goes to a Dask worker. The job stays pickled until the worker is known to have the right code."""
+
+    command: str
+    job: bytes
+    version: str
+    code_digest: str
+    sources: Files
+    model: Files
+    work: Files
+    slots: dict[str, int]
+    """The threads of each Dask worker, by its address."""
+    keeps_state: bool
+
+
+@dataclass
+class Reply:
+    result: Result | None = None
+    failure: str = ""
+    failure_type: str = "Crash"
+    events: list[tuple[Any, ...]] = field(default_factory=list)
+    folder: Files = field(default_factory=dict)
+    model: Files = field(default_factory=dict)
+
+
+class ClusterPool:
+    def __init__(self, address: str, system: type[System], size: int | None) -> None:
+        try:
+            from distributed import Client
+        except ImportError:
+            remedy = 'Run in the folder of sharedtask\'s source code: pip install ".[dask]"'
+            raise SharedTaskError(f"--cluster needs Dask.\n{remedy}") from None
+        try:
+            self.client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            cause = f"cannot reach a Dask scheduler at {redact(address)} ({type(error).__name__})."
+            raise SharedTaskError(f"{cause}\nCheck the address, such as tcp://node:8786, and that it runs.") from None
+        self.size, self.command, self.loose = size or JOBS_IN_FLIGHT, uuid.uuid4().hex, loose_file(system)
+        self.keeps_state = system.keeps_state
+        self.sources = {name: path.read_bytes() for name, path in self.loose.neighbours().items()} if self.loose else {}
+        # A class from a script or notebook travels by value, so there is no installed copy to compare.
+        self.code_digest = "" if self.loose or system.__module__ == "__main__" else code_digest(system)
+
+    def run(self, job: Job, report: Report) -> Result:
+        from distributed import KilledWorker
+
+        system = f"{self.loose.path.name}:{self.loose.class_name}" if self.loose else job.system
+        sent = cloudpickle.dumps(replace(job, system=system, search_path=[]))
+        model, work = _read(job.load_from), _read(job.folder / "work")
+        try:
+            if not (slots := self.client.nthreads()):
+                report(("progress", 0, None, "waiting for a Dask worker"))
+            parcel = Parcel(
+                self.command, sent, __version__, self.code_digest, self.sources, model, work, slots, self.keeps_state
+            )
+            reply: Reply = self.client.submit(_perform, parcel, key=f"{job.name}-{uuid.uuid4().hex}").result()
+        except KilledWorker:
+            raise JobFailed("several Dask workers died while they ran this job.") from None
+        except CancelledError:
+            raise JobFailed("the connection to the Dask scheduler was lost.") from None
+        except Exception as error:
+            remedy = "Install the same sharedtask and plugins on every worker."
+            raise JobFailed(
+                f"a Dask worker could not start the job: {type(error).__name__}: {error}\n{remedy}"
+            ) from None
+        _write(job.folder, reply.folder)
+        for event in reply.events:
+            report(event)
+        if reply.result is None:
+            raise JobFailed(reply.failure, reply.failure_type)
+        if job.save_to:
+            _write(job.save_to, reply.model)
+        if (footprint := reply.result.footprint) and self.loose:
+            footprint.inputs = {
+                name_of(self.loose.path.parent / name): value for name, value in footprint.inputs.items()
+            }
+        return reply.result
+
+    def close(self) -> None:
+        with suppress(Exception):  # workers that cannot be reached close their pools when they fall idle
+            self.client.run(_close_pools, self.command, on_error="ignore", callback_timeout=CONNECT_SECONDS)
+        self.client.close()
+
+
+@dataclass
+class _Station:
+    """What one Dask thread keeps between the jobs of a command."""
+
+    pool: LocalPool
+    scratch: tempfile.TemporaryDirectory[str]
+    idle_timer: threading.Timer | None = None
+
+
+_stations: dict[tuple[str, int], _Station] = {}
+_stations_lock = threading.RLock()
+
+
+def _perform(parcel: Parcel) -> Reply:
+    job: Job = cloudpickle.loads(parcel.job)
+    if parcel.version != __version__ or (parcel.code_digest and parcel.code_digest != code_digest(job.system)):  # type: ignore[arg-type]
+        return Reply(failure="a Dask worker has other code installed than this machine.\nInstall the same on both.")
+    key = (parcel.command, threading.get_ident())
+    with _stations_lock:
+        if key not in _stations:
+            pool = LocalPool(1, keeps_state=parcel.keeps_state, threads=_threads(parcel.slots))
+            _stations[key] = _Station(pool, tempfile.TemporaryDirectory(prefix="sharedtask-"))
+            _write(Path(_stations[key].scratch.name, "code"), parcel.sources)
+        station = _stations[key]
+        if station.idle_timer:
+            station.idle_timer.cancel()
+            station.idle_timer = None
+    reply = Reply()
+    with tempfile.TemporaryDirectory(dir=station.scratch.name, ignore_cleanup_errors=True) as scratch:
+        job.folder = Path(scratch, "job")
+        job.system = f"{station.scratch.name}/code/{job.system}" if parcel.sources else job.system
+        job.load_from, job.save_to = (path and Path(scratch, "model") for path in (job.load_from, job.save_to))
+        _write(Path(scratch, "model"), parcel.model)
+        _write(job.folder / "work", parcel.work)
+        try:
+            reply.result = station.pool.run(job, lambda e: reply.events.append(e) if e[0] == "metric" else None)
+        except JobFailed as failure:
+            reply.failure, reply.failure_type = str(failure), failure.kind
+        if reply.result and (footprint := reply.result.footprint):
+            # Of the files on this machine, the other end can check only the modules that it sent.
+            code = Path(station.scratch.name, "code").resolve()
+            sent = {name: footprint.inputs.get(name_of(code / name)) for name in parcel.sources}
+            footprint.inputs = {name: fingerprint(code / name) for name, used in sent.items() if used}
+        reply.folder, reply.model = _read(job.folder), _read(job.save_to)
+    station.idle_timer = threading.Timer(IDLE_SECONDS, _close_if_idle, [key])
+    station.idle_timer.daemon = True
+    station.idle_timer.start()
+    return reply
+
+
+def _threads(slots: dict[str, int]) -> int:
+    """A job's share of the cores that this process may use. A batch system may have pinned it to its own."""
+    from distributed import get_worker
+
+    worker = get_worker()
+    host = worker.address.rpartition(":")[0]
+    on_host = sum(threads for address, threads in slots.items() if address.rpartition(":")[0] == host)
+    is_pinned = cores() < (os.cpu_count() or 1)
+    return max(1, cores() // max(int(worker.state.nthreads), 1 if is_pinned else on_host))
+
+
+def _close_if_idle(key: tuple[str, int]) -> None:
+    with _stations_lock:
+        if key in _stations and _stations[key].idle_timer:
+            _close(key)
+
+
+def _close_pools(command: str) -> None:
+    with _stations_lock:
+        for key in [key for key in _stations if key[0] == command]:
+            _close(key)
+
+
+def _close(key: tuple[str, int]) -> None:
+    station = _stations.pop(key)
+    station.pool.close()
+    station.scratch.cleanup()
+
+
+def _read(folder: Path | None) -> Files:
+    paths = folder.rglob("*") if folder else ()
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths if folder and path.is_file()}
+
+
+def _write(folder: Path, files: Files) -> None:
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, content in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content)

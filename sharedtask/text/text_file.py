@@ -1,0 +1,185 @@
+"""Reading text files as people save them."""
+
+from __future__ import annotations
+
+import codecs
+import csv
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from pathlib import Path
+
+import webencodings
+
+from sharedtask.base.errors import InputError, UsageError, quote
+
+MAX_FILE_BYTES = 2**31
+MAX_LINE_CHARACTERS = 2**24
+BLOCK_BYTES = 2**21
+
+_TABLES_BY_SUFFIX = {".csv": "CSV", ".json": "JSON", ".jsonl": "JSON Lines", ".ndjson": "JSON Lines"}
+_TABLES_BY_SUFFIX |= {".parquet": "Parquet", ".xlsx": "a workbook"}
+_JSON_STRING = r'"[^"\s](?:[^"\\\n]|\\.)*+"'
+_JSON_START = re.compile(rf'[\s\[]*+\{{\s*+"[^"\n]*+"\s*+:|\s*+\[[\s\[]*+(\d++,\s*+)?{_JSON_STRING}\s*+[,\]]')
+_COLUMN_NAME = re.compile(r"(\w+_)?(id|text|sentence|tweet|content|raw|source|target|src|tgt|label)s?(_\w+)?", re.I)
+
+
+@dataclass(frozen=True)
+class TextFile:
+    """A text file, or standard input if the path is `-`. A byte-order mark overrides `encoding`."""
+
+    path: Path
+    encoding: str = "utf-8"
+    label: str = ""
+    """What messages call it, if not by its path."""
+    started: Iterator[str] | None = field(default=None, compare=False, repr=False)
+    longest_line: int | None = None
+    """In place of the usual limit, for a format that is often written on one line."""
+    notes: list[str] = field(default_factory=list, compare=False, repr=False)
+    """What readers inferred about it, each with its name in front. Copies made by `peek` share the list."""
+    from_program: bool = False
+    """A wrapped program wrote it, so `--option` and `--encoding` do not reach it, and messages must not name them."""
+
+    def __str__(self) -> str:
+        return self.label or ("standard input" if self.is_pipe else str(self.path))
+
+    @property
+    def is_pipe(self) -> bool:
+        return str(self.path) == "-"
+
+    def error(self, line: int | None, cause: str, remedy: str) -> InputError:
+        return InputError(f"{self}{f':{line}' if line else ''}: {cause}\n{remedy}", line)
+
+    def note(self, text: str) -> None:
+        """Tell the user of something that reading took for granted, such as a header line."""
+        if (note := f"{self}: {text}") not in self.notes:
+            self.notes.append(note)
+
+    def setting(self, assignment: str) -> str:
+        """What to add to the command line to say how this file is read, as in `--option swap=true`."""
+        return f"--param {assignment}" if self.from_program else f"--option {assignment}"
+
+    def guess_table(self, ignoring: str = "") -> tuple[str | None, TextFile]:
+        """The format, such as "CSV", if the name or the first lines are not plain text's; and the file to go on with.
+
+        `ignoring` is a pattern for markup that the caller's plain text may hold.
+        """
+        if named := _TABLES_BY_SUFFIX.get(self.path.suffix.lower()):
+            return named, self
+        first, file = self.peek()
+        sample = first[: 2**16]
+        return _table_format(re.sub(ignoring, " ", sample) if ignoring else sample), file
+
+    def peek(self) -> tuple[str, TextFile]:
+        """The first block, and the file to go on with, which reads once from the start even if this is a pipe."""
+        blocks = self.blocks()
+        first = next(blocks, "")
+        return first, replace(self, started=chain([first], blocks))
+
+    def blocks(self) -> Iterator[str]:
+        """The text in pieces of whole lines, each line ending in a bare LF."""
+        return self.started or self._decoded()
+
+    def _decoded(self) -> Iterator[str]:
+        lines_before, rest = 0, ""
+        try:
+            for text in webencodings.iter_decode(self._bytes(), self._codec(), errors="strict")[0]:
+                block, newline, rest = (rest + text).rpartition("\n")
+                if newline:
+                    yield self._cleaned(block + newline, lines_before)
+                    lines_before += block.count("\n") + 1
+                if len(rest) > (limit := self.longest_line or MAX_LINE_CHARACTERS):
+                    cause = f"this line passes the limit of {limit:,} characters."
+                    raise self.error(lines_before + 1, cause, "Has the file lost its line breaks?")
+        except UnicodeDecodeError as error:
+            raise self.error(
+                lines_before + 1 + error.object[: error.start].count(b"\n"),
+                f"this is not {error.encoding.upper()} text (byte 0x{error.object[error.start]:02X}).",
+                self._encoding_remedy("Save the file as UTF-8", "cp1252"),
+            ) from None
+        if rest:
+            yield self._cleaned(rest + "\n", lines_before)
+
+    def lines(self) -> Iterator[str]:
+        for block in self.blocks():
+            yield from block.split("\n")[:-1]
+
+    def read(self) -> str:
+        return "".join(self.blocks())
+
+    def _encoding_remedy(self, remedy: str, example: str) -> str:
+        if self.from_program:
+            return "Have the program write UTF-8 text."
+        return f"{remedy}, or name its encoding, as in --encoding {example}."
+
+    def _codec(self) -> webencodings.Encoding:
+        try:
+            "".encode(self.encoding)
+        except LookupError:
+            raise UsageError(f"unknown encoding {quote(self.encoding)}.\nTry utf-8, cp1252 or latin-1.") from None
+        return webencodings.Encoding(self.encoding, codecs.lookup(self.encoding))
+
+    def _bytes(self) -> Iterator[bytes]:
+        try:
+            if not self.is_pipe and self.path.stat().st_size > MAX_FILE_BYTES:
+                raise self.error(None, "the file passes the limit of 2 GiB.", "Split it into smaller files.")
+            with nullcontext(sys.stdin.buffer) if self.is_pipe else self.path.open("rb") as stream:
+                # read1 returns what a pipe has so far, so a filter answers without waiting for a full block.
+                yield from iter(lambda: stream.read1(BLOCK_BYTES), b"")  # type: ignore[union-attr]
+        except OSError as error:
+            raise self.error(None, f"cannot read it: {error.strerror}.", "Check the path.") from None
+
+    def _cleaned(self, block: str, lines_before: int) -> str:
+        if "\r" in block:
+            # Windows text mode can double the CR, and pasting files side by side leaves one before each tab.
+            block = re.sub(r"\r(?<!\r\r)\r*+(?= *+[\n\t])", "", block.replace("\r\n", "\n"))
+            if not lines_before and block.count("\n") == 1 and re.search(r"\r[^ |<\r]", block):
+                raise self.error(1, "its lines end in CR alone.", "Save it with LF or CRLF line ends.")
+        if "\0" in block:
+            raise self.error(
+                lines_before + 1 + block.count("\n", 0, block.index("\0")),
+                "a NUL byte: this is a binary file, or UTF-16 without a byte-order mark.",
+                self._encoding_remedy("Give a plain text file", "utf-16-le"),
+            )
+        return block
+
+
+def _table_format(sample: str) -> str | None:
+    if _JSON_START.match(sample):
+        return "JSON or JSON Lines"
+    lines = [line for line in sample.split("\n", 200)[:200] if line.strip()]
+    if sum("\t" in line.strip() for line in lines) * 2 > len(lines):
+        return "TSV"
+    if lines and "\t" in lines[0] and _is_header(lines[0], "\t"):
+        return "TSV"
+    if len(lines) > 1 and all(re.fullmatch(r'"[^\s"](?:\\.|[^"]|"")*+"', line) for line in lines[1:]):
+        return "CSV"  # a single column, in quotes
+    return "CSV" if lines and (_is_csv(lines, ",") or _is_csv(lines, ";")) else None
+
+
+def _is_header(line: str, delimiter: str) -> bool:
+    names = [name.strip(' "') for name in line.split(delimiter)]
+    is_short = all(re.fullmatch(r"[\w.:-]*( [\w.:-]+)?", name) for name in names)
+    has_columns = sum(map(bool, names)) > 1 or not names[0]  # a data frame's index has no name
+    return has_columns and is_short and any(map(_COLUMN_NAME.fullmatch, names))
+
+
+def _is_csv(lines: list[str], delimiter: str) -> bool:
+    """In prose a comma has a space beside it or stands in a number, and lines differ in how many they have."""
+    if f" {delimiter}" not in lines[0] and _is_header(lines[0], delimiter):
+        return f"{delimiter} " not in lines[0] or (len(lines) > 1 and delimiter in lines[1])
+    after_ids = [re.match(rf"[\w-]*\d{delimiter}(\S)", line) for line in lines]
+    if all(after_ids) and any(match and not match[1].isdigit() for match in after_ids):
+        return True
+    is_bare_header = re.fullmatch(rf"[^\W\d]\w*({delimiter}[^\W\d]\w*)+", lines[0])
+    if is_bare_header and len(lines) > 1 and all(delimiter in line for line in lines):
+        return True
+    rows = list(csv.reader((line.replace("\r", " ") for line in lines), delimiter=delimiter))
+    if len(rows) < 2 or len(rows[0]) < 2:
+        return False
+    tight = re.compile(rf"[^\s\d]{delimiter}(?!\s)|(?<!\s){delimiter}[^\s\d]")
+    regular = sum(len(row) == len(rows[0]) for row in rows)
+    return regular >= 0.8 * len(rows) and sum(bool(tight.search(line)) for line in lines) >= 0.8 * len(rows)

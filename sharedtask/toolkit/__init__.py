@@ -1,0 +1,1 @@
+"""What the authors of systems and readers may build on."""

@@ -1,0 +1,135 @@
+"""Finding the gold of a run on this machine, by its digest, and reading the run's predictions beside it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext, suppress
+from copy import deepcopy
+from dataclasses import dataclass, field
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from sharedtask.base.errors import InputError, SharedTaskError, UsageError
+from sharedtask.contract.task import Split, Task
+from sharedtask.data.protocol import Evaluation, Protocol
+from sharedtask.data.store import Data, datasets, open_data
+from sharedtask.discovery.registry import registry
+from sharedtask.display.views import Fold, Output
+from sharedtask.results.record import Run
+from sharedtask.results.resampling import Counted
+from sharedtask.results.scores import Counts, score_subset
+from sharedtask.results.significance import Measure
+from sharedtask.scoring.scoring import Paths, loose_data
+from sharedtask.text.text_file import TextFile
+from sharedtask.tracking.lookup import Entry, Withheld
+from sharedtask.tracking.moving import places
+
+
+class GoldNotFound(InputError):
+    """No data at hand has the digests of the run's."""
+
+
+@dataclass(kw_only=True)
+class GoldFinder:
+    """Looks in `data` or `gold` if one is given, and otherwise where the run found it and in the installed datasets."""
+
+    data: str | Path | None = None
+    gold: str | Path | None = None
+    inputs: Paths = ()
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """The task's options that say how those files are read."""
+    encoding: str = "utf-8"
+    _opened: dict[tuple[object, ...], Data] = field(default_factory=dict, init=False, repr=False)
+    _found: dict[tuple[object, ...], tuple[Split, Any]] = field(default_factory=dict, init=False, repr=False)
+    _counted: dict[tuple[Entry, str], Counts] = field(default_factory=dict, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.data and self.gold:
+            raise UsageError("give --data or --gold, not both.")
+
+    @property
+    def was_told(self) -> bool:
+        return bool(self.data or self.gold)
+
+    def task_of(self, task: Task, run: Run) -> Task:
+        """The task with the options that the run was scored under."""
+        return registry().task(task, {**self.options, **run.options})
+
+    def output(self, task: Task, entry: Entry, subset: str) -> Output:
+        run, task = entry.run, self.task_of(task, entry.run)
+        key = (run.signature_of([subset]), run.results[subset].train_digest, run.train_on)
+        if key not in self._found:
+            protocol, evaluation = self._evaluation(task, run, subset)
+            self._found[key] = evaluation.examples, cache(partial(_folds, run, protocol, evaluation))
+        examples, folds = self._found[key]
+        with entry.predictions(task, subset) as path:
+            predictions = task.for_own_files().checked_predictions(TextFile(path), examples, own=True)
+        return Output(subset, examples.inputs, examples.gold, predictions, folds)
+
+    def counts(self, task: Task, entry: Entry, subset: str, measure: Measure) -> Counted:
+        """A run's stored counts or, where they were withheld, new ones from its predictions and the gold here."""
+        if subset in entry.counts:
+            return measure.counts(entry.run, entry.counts, subset)
+        if (entry, subset) not in self._counted:
+            try:
+                output = self.output(task, entry, subset)
+            except GoldNotFound:
+                if self.was_told:
+                    raise
+                raise Withheld(
+                    f"the per-sentence counts of {entry.run.system.name} ({entry.short_id}) would reveal withheld "
+                    "gold, so they are not in MLflow, and neither its run folder nor that gold is here.\n"
+                    "Import the gold, or give its place to `compare` or `report` with --data DIR."
+                ) from None
+            task, examples = self.task_of(task, entry.run), Split(output.inputs, output.gold)
+            self._counted[entry, subset] = score_subset(task, deepcopy(entry.run), subset, examples, output.predictions)
+        return measure.counts(entry.run, {subset: self._counted[entry, subset]}, subset)
+
+    def _evaluation(self, task: Task, run: Run, subset: str) -> tuple[Protocol, Evaluation]:
+        wanted, tried = run.results[subset], []
+        no_dev = "holdout" if wanted.protocol == "holdout" else "cv"
+        for data in self._candidates(task, run, subset):
+            if subset in data.parts:
+                tried.append(str(data.folder))
+                with suppress(SharedTaskError) if not self.was_told else nullcontext():
+                    protocol = Protocol(data, run.split, no_dev, run.train_on or "train")
+                    found = (evaluation := protocol.evaluations([subset])[0][0]).result(task)
+                    if (found.inputs_digest, found.gold_digest) == (wanted.inputs_digest, wanted.gold_digest):
+                        return protocol, evaluation
+        others = f" What {' and '.join(dict.fromkeys(tried))} holds differs from it." if tried else ""
+        raise GoldNotFound(
+            f"found no copy of the gold that {run.system.name} was scored on ({run.dataset}, {subset}, {run.split})."
+            f"{others}\nGive its place with --data DIR or --gold FILE, and any --input or --option that it needs."
+        )
+
+    def _candidates(self, task: Task, run: Run, subset: str) -> Iterator[Data]:
+        if given := self.data or self.gold:
+            yield self._open(task, run, subset, Path(given), is_folder=bool(self.data) or Path(given).is_dir())
+            return
+        for place in places(run.data_dir) if run.data_dir else ():
+            with suppress(SharedTaskError, OSError):
+                if place.is_dir() or place.is_file():
+                    yield self._open(task, run, subset, place, is_folder=place.is_dir())
+        for name, data in sorted(datasets(task).items(), key=lambda item: item[0] != run.dataset):
+            yield self._opened.setdefault((name, repr(task.options)), data)
+
+    def _open(self, task: Task, run: Run, subset: str, place: Path, is_folder: bool) -> Data:
+        key = (place, repr(task.options), is_folder or (subset, run.split))
+        if key not in self._opened:
+            self._opened[key] = (
+                open_data(task, folder=place, encoding=self.encoding)
+                if is_folder
+                else loose_data(task, place, self.inputs, subset, run.split, self.encoding)
+            )
+        return self._opened[key]
+
+
+def _folds(run: Run, protocol: Protocol, evaluation: Evaluation) -> Sequence[Fold]:
+    subset, inputs = evaluation.subset, evaluation.examples.inputs
+    digest = run.results[subset].train_digest
+    if digest is None or digest != protocol.train_digest(subset):
+        return []
+    if len(evaluation.folds) > 1:
+        return [Fold(rows, protocol.training(subset, inputs, rows)) for rows in evaluation.folds]
+    return [Fold(range(len(inputs)), protocol.training(subset, inputs, evaluation.held_out(0)))]
