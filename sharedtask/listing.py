@@ -9,18 +9,14 @@ from typing import Any
 
 from sharedtask.base.redaction import public_params
 from sharedtask.contract.parameters import REQUIRED, parameters
+from sharedtask.contract.parts import Inspecting, task_part
 from sharedtask.contract.system import System
 from sharedtask.contract.task import Task
 from sharedtask.data.store import datasets, open_data
-from sharedtask.discovery.registry import NOUNS, registry
+from sharedtask.discovery.registry import NOUNS, get_system, get_task, registry
 
 Row = dict[str, Any]
 TaskName = str | Path | Task
-
-
-def get_task(task: TaskName, options: Mapping[str, Any] | None = None) -> Task:
-    """A task by its name or the path of its `task.toml`."""
-    return registry().task(task, options)
 
 
 def register(plugin: object, name: str = "inline") -> None:
@@ -55,7 +51,7 @@ def list_systems(task: TaskName | None = None) -> list[Row]:
 
 
 def list_metrics(task: TaskName | None = None) -> list[Row]:
-    metrics = dict.fromkeys(metric for each in _tasks(task) for metric in registry().metrics(each))
+    metrics = dict.fromkeys(metric for each in _tasks(task) for metric in each.offers.metrics)
     return [{"name": metric.name, "task": metric.task, "description": _summary(type(metric))} for metric in metrics]
 
 
@@ -69,7 +65,7 @@ def list_datasets(task: TaskName | None = None) -> list[Row]:
 
 
 def list_parameters(task: TaskName, system: str | type) -> list[Row]:
-    return _settings(registry().system(get_task(task), system))
+    return _settings(get_system(get_task(task), system))
 
 
 def list_options(task: TaskName) -> list[Row]:
@@ -88,7 +84,9 @@ def data_stats(
     chosen = get_task(task, options)
     opened = open_data(chosen, dataset, data)
     return {
-        subset: chosen.statistics({split: opened.read(subset, split) for split in opened.parts[subset]})
+        subset: task_part(chosen, Inspecting).statistics(
+            {split: opened.read(subset, split) for split in opened.parts[subset]}
+        )
         for subset in opened.select(subsets)
     }
 

@@ -20,9 +20,10 @@ from sharedtask.contract.metric import Metric
 from sharedtask.contract.parameters import REQUIRED, parameters
 from sharedtask.contract.system import System
 from sharedtask.contract.task import Split, Task
-from sharedtask.data.protocol import Protocol
+from sharedtask.data.protocol import EvaluationProtocol
 from sharedtask.data.store import SAMPLE, Data, open_data
-from sharedtask.discovery.registry import registry
+from sharedtask.data.training import TrainingData
+from sharedtask.discovery.registry import get_system, get_task, registry
 from sharedtask.results.scores import count, scores_of
 from sharedtask.running.configuration import configure
 from sharedtask.running.workers import job as jobs
@@ -64,7 +65,7 @@ def check_system(
             moved = replace(job, train={}, folder=scratch / "later", load_from=model.rename(scratch / "moved"))
             loaded = _predictions(jobs.prepare(moved, 1, lambda event: None), job)
             _require(not deterministic or list(loaded) == list(predictions), "its saved model predicts otherwise.")
-        own = registry().metrics(job.task)[: len(job.task.rules.metrics) or None]
+        own = job.task.offers.metrics[: len(job.task.rules.metrics) or None]
         return {k: v for m in own for k, v in scores_of(m, count(m, examples, predictions, job.task.options)).items()}
 
 
@@ -98,7 +99,7 @@ def check_metric(
         _check_resampling(chosen, counts)
         strays = set(chosen.lower_is_better) - scores.keys() - chosen.labels.keys()
         _require(not strays, f"lower_is_better names {sorted(strays)}, which it does not give.")
-        for other in registry().metrics(job.task):
+        for other in job.task.offers.metrics:
             theirs = {} if other.name == chosen.name else scores_of(other, count(other, examples, predictions, options))
             _require(not (clash := scores.keys() & theirs), f"the metric {other.name} already gives {sorted(clash)}.")
         for name, best in scores_of(chosen, count(chosen, examples, examples.gold, options)).items():
@@ -122,7 +123,7 @@ def check_task(task: str | Path | Task, *, data: str | Path | None = None) -> No
                     back = own.read_split(folder, split)
                     is_same = back.inputs.digest() == examples.inputs.digest() and _listed(back.gold) == _listed(gold)
                     _require(is_same, f"{subset}/{split}, written {kind}, reads back as something else.")
-        metrics = registry().metrics(own)[: len(own.rules.metrics) or None]
+        metrics = own.offers.metrics[: len(own.rules.metrics) or None]
         scores = {name for metric in metrics for name in check_metric(metric, own, data=data)}
         _require(own.rules.ranking.score in scores, f"no metric gives the ranking score {own.rules.ranking.score}.")
 
@@ -148,7 +149,7 @@ def _listed(column: Any) -> list[Any] | None:
 
 def _open(task: TaskName, folder: str | Path | None) -> Data:
     _require(bool(task), "it names no task. Set `task` on the class, or pass one.")
-    return open_data(registry().task(task or ""), None if folder else SAMPLE, folder)
+    return open_data(get_task(task or ""), None if folder else SAMPLE, folder)
 
 
 def _first_system(task: Task) -> type[System]:
@@ -162,14 +163,14 @@ def _job(
     data: Data, system: type | str, params: Mapping[str, Any], subset: str | None, folder: Path
 ) -> tuple[jobs.Job, Split]:
     """The job for one subset's dev set, or its stand-in, with the examples that it is scored on."""
-    chosen, protocol = registry().system(data.task, system), Protocol(data, no_dev="holdout")
+    chosen, protocol = get_system(data.task, system), EvaluationProtocol(data, no_dev="holdout")
     evaluation = protocol.evaluations(data.select(subset))[0][0]
     name, inputs = evaluation.subset, evaluation.examples.inputs
     configured = configure(chosen, params, [name])
     _require(all(isinstance(resource, str) for resource in configured.resources), "its resources are not all text.")
     configured.info()
     configured.check()
-    train = {name: protocol.training(name, inputs, evaluation.held_out(0))}
+    train = {name: TrainingData(data).training(name, inputs, evaluation.held_out(0))}
     job = jobs.Job(name, data.task.for_own_files(), chosen, configured.params[name], train, {name: inputs}, folder)
     return job, evaluation.examples
 

@@ -64,7 +64,8 @@ def root():
 def shared():
     folder = ROOT.parent / "shared"
     if not (folder / "data").is_dir():
-        pytest.skip("the real data is not in ../shared")
+        is_expected = os.environ.get("SHAREDTASK_EXPECT_SHARED") == "true"
+        (pytest.fail if is_expected else pytest.skip)("the real data is not in ../shared")
     return folder
 
 

@@ -9,7 +9,21 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from sharedtask import Batch, Found, Mistake, Output, Sentences, Split, Task, TextFile, UsageError, View
+from sharedtask import (
+    Batch,
+    Found,
+    Importing,
+    Inspecting,
+    Mistake,
+    Output,
+    OwnText,
+    Sentences,
+    Split,
+    Submitting,
+    TextFile,
+    UsageError,
+    View,
+)
 from sharedtask_lexnorm.examples import collect
 from sharedtask_lexnorm.metrics import word_numbers
 from sharedtask_lexnorm.norm_files import read_norm, read_normalizations, write_norm
@@ -31,7 +45,7 @@ class Options:
     confidence: Annotated[bool, "Have predict write each token's confidence in a third column."] = False
 
 
-class Normalization(Task):
+class Normalization(Importing, Submitting, OwnText, Inspecting):
     kind = "lexnorm"
     suffix = ".norm"
     Options = Options

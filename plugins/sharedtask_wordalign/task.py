@@ -9,7 +9,21 @@ from typing import Annotated, Any, BinaryIO, Literal
 
 import numpy as np
 
-from sharedtask import SPLITS, Batch, Found, InputError, Mistake, Output, Split, Task, TextFile, UsageError, View
+from sharedtask import (
+    SPLITS,
+    Batch,
+    Found,
+    Importing,
+    InputError,
+    Inspecting,
+    Mistake,
+    Output,
+    OwnText,
+    Split,
+    TextFile,
+    UsageError,
+    View,
+)
 from sharedtask_wordalign import layouts
 from sharedtask_wordalign.examples import NULL, Links, ParallelText
 from sharedtask_wordalign.link_files import read_links, write_links, write_pharaoh
@@ -30,7 +44,7 @@ class Options:
     output: Annotated[Literal["pharaoh", "links"], "What predict writes: Pharaoh or the task's format."] = "pharaoh"
 
 
-class Alignment(Task):
+class Alignment(Importing, OwnText, Inspecting):
     kind = "wordalign"
     suffix = ".wa"
     Options = Options

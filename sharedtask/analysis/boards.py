@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
-from sharedtask.display.tables import Cell, Table
+from sharedtask.display.tables import Cell, Table, interval_text, p_cell
 from sharedtask.results.record import ScoreInfo, Scores
 from sharedtask.results.resampling import ALPHA, Interval
 
@@ -232,15 +232,6 @@ def tell_apart(boards: list[Board]) -> None:
             for board, own in parts.items():
                 differing = (part for part in own if part not in shared)
                 board.distinctions += [part for part in differing if part.startswith(_LAST_RESORTS) == by_digest]
-
-
-def interval_text(interval: Interval | None) -> str | None:
-    return None if interval is None else f"[{interval[0]:z.2f}, {interval[1]:z.2f}]"
-
-
-def p_cell(p_value: float | None) -> Cell:
-    """Four decimals, or as many as it takes not to print 0."""
-    return Cell(p_value, digits=max(4, -math.floor(math.log10(p_value * 2))) if p_value else 4)
 
 
 def _listed(resources: list[str]) -> str:

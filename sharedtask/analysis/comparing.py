@@ -11,9 +11,9 @@ from sharedtask.analysis.comparisons import Change, Changes, Comparison, Contras
 from sharedtask.analysis.inspecting import EXAMPLES, check_limit, mistakes_of
 from sharedtask.analysis.ranking import rows_in_place_of
 from sharedtask.base.errors import InputError, SharedTaskError, unknown
+from sharedtask.contract.parts import Mistake
 from sharedtask.contract.task import Task
-from sharedtask.discovery.registry import registry
-from sharedtask.display.views import Mistake
+from sharedtask.discovery.registry import get_task
 from sharedtask.results.labels import labels_of, short_id
 from sharedtask.results.record import Run
 from sharedtask.results.resampling import RESAMPLES, check_resampling
@@ -21,7 +21,7 @@ from sharedtask.results.scores import subset_weights
 from sharedtask.results.significance import Measure, adjust, paired_test
 from sharedtask.results.summaries import contamination
 from sharedtask.tracking.gold import GoldFinder, GoldNotFound
-from sharedtask.tracking.lookup import Catalog, Entry, Reference, choose_subsets
+from sharedtask.tracking.lookup import Entry, LoggedRuns, Reference, choose_subsets
 from sharedtask.tracking.withholding import gold_may_be_withheld
 
 Mistakes = Mapping[str, Sequence[Mistake]]
@@ -51,14 +51,14 @@ def compare(
     """
     check_resampling(resamples, seed)
     check_limit(limit)
-    chosen, finder = registry().task(task), GoldFinder(**gold)
-    catalog = Catalog(chosen, split, dataset)
-    first, *rest = entries = [catalog.find(reference) for reference in (a, b, *others)]
+    chosen, finder = get_task(task), GoldFinder(**gold)
+    logged = LoggedRuns(chosen, split, dataset)
+    first, *rest = entries = [logged.find(reference) for reference in (a, b, *others)]
     runs, score = [entry.run for entry in entries], score or chosen.rules.ranking.score
     try:
         names = _common_subsets(chosen, entries, labels_of(runs, ()), subsets)
     except InputError as error:
-        raise InputError("\n".join([str(error), *catalog.notes])) from None
+        raise InputError("\n".join([str(error), *logged.notes])) from None
     labels = labels_of(runs, names)
     for entry, label in zip(entries, labels, strict=True):
         if score not in (shared := set.intersection(*(set(entry.run.subsets[name]) for name in names))):
@@ -74,7 +74,7 @@ def compare(
         result.contrasts.append(Contrast(entry.run, label, *tests))
     adjust([contrast.overall for contrast in result.contrasts])
     adjust([test for contrast in result.contrasts for test in contrast.subsets.values()])
-    result.notes += [*catalog.notes, *_not_on_the_board(catalog, names)]
+    result.notes += [*logged.notes, *_not_on_the_board(logged, names)]
     for run in runs:
         if seen := [subset for subset in names if subset in run.contaminated]:
             which = f"The run {short_id(run)} of {run.system.name}"
@@ -138,11 +138,11 @@ def _common_subsets(
     return names
 
 
-def _not_on_the_board(catalog: Catalog, subsets: Sequence[str]) -> list[str]:
+def _not_on_the_board(logged: LoggedRuns, subsets: Sequence[str]) -> list[str]:
     """A name means a system's latest run, while a board shows its best configuration."""
     notes = []
-    for name, entry in catalog.named.items():
-        for row in rows_in_place_of(catalog, entry, subsets):
+    for name, entry in logged.named.items():
+        for row in rows_in_place_of(logged, entry, subsets):
             ids = ", ".join(each.short_id for each in row.entries)
             shown = f"the mean of {len(row.entries)} seeds ({ids})" if row.is_mean else f"the run {ids}"
             notes.append(f"The run {entry.short_id} is not the one on the leaderboard, where {name} is {shown}.")

@@ -8,8 +8,7 @@ from typing import Any
 
 import msgspec
 
-from sharedtask.analysis.boards import interval_text, p_cell
-from sharedtask.display.tables import Cell, Table
+from sharedtask.display.tables import Cell, Table, interval_text, p_cell
 from sharedtask.results.labels import short_id
 from sharedtask.results.record import Run, ScoreInfo
 from sharedtask.results.resampling import ALPHA

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from sharedtask.contract.metric import totals_of
+from sharedtask.contract.parts import Mistake, Output
 from sharedtask.display.tables import Table
-from sharedtask.display.views import Mistake, Output, View, in_context, shortened
+from sharedtask.display.views import View, in_context, shortened
 from sharedtask.results.resampling import Counted
 from sharedtask.results.significance import Measure
 

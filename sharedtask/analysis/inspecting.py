@@ -9,17 +9,18 @@ from typing import Any
 
 from sharedtask.analysis import generic_views
 from sharedtask.base.errors import UsageError, unknown
+from sharedtask.contract.parts import Inspecting, Mistake, Output, task_part
 from sharedtask.contract.task import Task
 from sharedtask.data.store import split_names
-from sharedtask.discovery.registry import registry
+from sharedtask.discovery.registry import get_task
 from sharedtask.display.tables import Table
-from sharedtask.display.views import Mistake, Output, View
+from sharedtask.display.views import View
 from sharedtask.results.labels import labels_of
 from sharedtask.results.record import Run
 from sharedtask.results.significance import Measure
 from sharedtask.results.token_blocks import per_sentence
 from sharedtask.tracking.gold import GoldFinder
-from sharedtask.tracking.lookup import Catalog, Entry, Reference, choose_subsets
+from sharedtask.tracking.lookup import Entry, LoggedRuns, Reference, choose_subsets
 
 EXAMPLES = 10
 
@@ -58,8 +59,8 @@ def error_analysis(
 ) -> ErrorAnalysis:
     """Break down a run's errors, with up to `limit` examples in each list. The other keywords are `GoldFinder`'s."""
     check_limit(limit)
-    chosen, finder = registry().task(task), GoldFinder(**gold)
-    entry = Catalog(chosen, split, dataset).find(run)
+    chosen, finder = get_task(task), GoldFinder(**gold)
+    entry = LoggedRuns(chosen, split, dataset).find(run)
     names = choose_subsets(chosen, subsets, list(entry.run.subsets))
     outputs = [finder.output(chosen, entry, subset) for subset in names]
     found = views_of(chosen, entry, finder, outputs, limit)
@@ -76,7 +77,7 @@ def check_limit(limit: int) -> None:
 
 def views_of(task: Task, entry: Entry, finder: GoldFinder, outputs: Sequence[Output], limit: int) -> list[View]:
     task = finder.task_of(task, entry.run)
-    if (own := task.error_views(outputs, limit)) is not None:
+    if (own := task_part(task, Inspecting).error_views(outputs, limit)) is not None:
         return list(own)
     run = entry.run
     measure = Measure.of(task, run, run.ranked_by)
@@ -86,5 +87,5 @@ def views_of(task: Task, entry: Entry, finder: GoldFinder, outputs: Sequence[Out
 
 
 def mistakes_of(task: Task, output: Output) -> list[Mistake]:
-    own = task.mistakes(output)
+    own = task_part(task, Inspecting).mistakes(output)
     return list(generic_views.mistakes(output) if own is None else own)

@@ -11,7 +11,6 @@ from sharedtask.analysis.boards import Board, Row
 from sharedtask.base.errors import InputError
 from sharedtask.contract.rules import Section, SplitName, read_table
 from sharedtask.contract.task import Task
-from sharedtask.discovery.registry import registry
 from sharedtask.results.record import Run, ScoreInfo, Scores
 from sharedtask.results.scores import average, subset_weights
 
@@ -65,7 +64,7 @@ def why_absent(task: Task) -> str:
 
 def boards_of(task: Task, results: Sequence[Results], score: str, scope: Sequence[str]) -> list[Board]:
     """Empty boards, for published results that no logged run stands beside."""
-    metric = next((m for m in registry().metrics(task) if score in (m.name, *m.labels, *m.lower_is_better)), None)
+    metric = next((m for m in task.offers.metrics if score in (m.name, *m.labels, *m.lower_is_better)), None)
     label, lower = (metric.labels.get(score, score), score in metric.lower_is_better) if metric else (score, False)
     open_track = next((name for name, track in task.rules.tracks.items() if track.outside_resources), "any")
     return [
@@ -111,7 +110,7 @@ def _signature(table: Results) -> str:
 
 def _obstacle(task: Task, table: Results, board: Board, run: Run) -> str | None:
     """Why the results have no rank on this board: "" if they have one, and `None` if they do not belong on it."""
-    dataset = registry().datasets(task).get(table.dataset)
+    dataset = task.offers.datasets.get(table.dataset)
     same_rules = all(run.options.get(name) == value for name, value in table.options.items())
     same_part = run.split == table.split and board.weights.keys() <= set(table.subsets)
     if not dataset or run.sample or not same_rules or not same_part:

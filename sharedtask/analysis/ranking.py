@@ -14,7 +14,7 @@ from sharedtask.analysis.seeds import with_means
 from sharedtask.base.errors import UsageError, unknown
 from sharedtask.contract.task import Task
 from sharedtask.data.store import split_names
-from sharedtask.discovery.registry import registry
+from sharedtask.discovery.registry import get_task
 from sharedtask.results import licences
 from sharedtask.results.labels import labels_of
 from sharedtask.results.record import Run
@@ -22,7 +22,7 @@ from sharedtask.results.scores import average, subset_weights
 from sharedtask.results.summaries import contamination
 from sharedtask.text.columns import digest_of
 from sharedtask.tracking.gold import GoldFinder
-from sharedtask.tracking.lookup import Catalog, Entry, choose_subsets
+from sharedtask.tracking.lookup import Entry, LoggedRuns, choose_subsets
 
 TESTED_ROWS = 20
 AVERAGE = "average"
@@ -55,10 +55,10 @@ def leaderboard(
     `rank_by` names a score, or subsets and groups to average over, or both. Neighbours among the first `tested` runs
     of a board are tested for a tie; `finder` finds the gold for that where counts were withheld.
     """
-    chosen, finder = registry().task(task), finder or GoldFinder()
+    chosen, finder = get_task(task), finder or GoldFinder()
     if track and track not in chosen.rules.tracks:
         raise unknown("track", track, chosen.rules.tracks)
-    entries = [entry for entry in Catalog(chosen, split, dataset).entries if track in (None, entry.run.track)]
+    entries = [entry for entry in LoggedRuns(chosen, split, dataset).entries if track in (None, entry.run.track)]
     usable = [entry for entry in entries if entry.run.subsets and not entry.run.failed]
     results = publications.read_results(chosen) if published else []
     results = [r for r in results if split in (None, r.split) and dataset in (None, r.dataset)]
@@ -96,10 +96,10 @@ def leaderboard(
     return Leaderboard(chosen.name, sorted((board for board, _ in boards), key=place), notes)
 
 
-def rows_in_place_of(catalog: Catalog, entry: Entry, subsets: Sequence[str]) -> list[Row]:
+def rows_in_place_of(logged: LoggedRuns, entry: Entry, subsets: Sequence[str]) -> list[Row]:
     """What the boards of these subsets show for a run's system, where that is not this very run alone."""
-    task, run, score = catalog.task, entry.run, catalog.task.rules.ranking.score
-    usable = [e for e in catalog.entries if not e.run.failed and score in e.run.score_info]
+    task, run, score = logged.task, entry.run, logged.task.rules.ranking.score
+    usable = [e for e in logged.entries if not e.run.failed and score in e.run.score_info]
     own = [each for each in usable if each.run.system.name == run.system.name]
     scopes = [Scope(subset, (subset,)) for subset in subsets] if task.rules.ranking.by == "subset" else [Scope()]
     rows = []

@@ -17,7 +17,7 @@ from sharedtask.analysis.ranking import leaderboard
 from sharedtask.base.errors import InputError, SharedTaskError, UsageError
 from sharedtask.base.files import atomic
 from sharedtask.contract.task import Task
-from sharedtask.discovery.registry import registry
+from sharedtask.discovery.registry import get_task
 from sharedtask.display.pages import render
 from sharedtask.display.views import View
 from sharedtask.results.significance import Difference, adjust
@@ -98,7 +98,7 @@ def report(
     `leaderboard` and of `GoldFinder`.
     """
     check_limit(limit)
-    chosen, path = registry().task(task), Path(out).absolute()
+    chosen, path = get_task(task), Path(out).absolute()
     _check_destination(path)
     finder = GoldFinder(**{name: keywords.pop(name) for name in _FINDER_KEYWORDS if name in keywords})
     ranked = leaderboard(chosen, finder=finder, **keywords)

@@ -5,10 +5,6 @@ from __future__ import annotations
 import difflib
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from sharedtask.results.record import Run
 
 
 class SharedTaskError(Exception):
@@ -25,14 +21,6 @@ class InputError(SharedTaskError):
     def __init__(self, message: str, line: int | None = None) -> None:
         super().__init__(message)
         self.line = line
-
-
-class RunFailed(SharedTaskError):
-    """The system failed on some subsets. `run` holds the results of the others."""
-
-    def __init__(self, message: str, run: Run) -> None:
-        super().__init__(message)
-        self.run = run
 
 
 def unknown(kind: str, name: str, valid: Iterable[str], hint: str = "") -> UsageError:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,6 +14,7 @@ import msgspec
 
 from sharedtask.base.errors import SharedTaskError, UsageError
 
+Paths = str | Path | Sequence[str | Path]
 Stored = TypeVar("Stored")
 
 
@@ -81,3 +82,7 @@ def refuse_overlap(out: Path, inputs: Iterable[Path | None]) -> None:
     for path in inputs if out.exists() else ():
         if path and path.exists() and (path.resolve().is_relative_to(out.resolve()) or path.samefile(out)):
             raise UsageError(f"writing {out} would overwrite the input {path}.\nChoose another --out.")
+
+
+def as_paths(paths: Paths) -> list[Path]:
+    return [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]

@@ -24,25 +24,66 @@ from sharedtask.cli import (
     submitting,
     tracking,
 )
+from sharedtask.cli.deriving import Command
 from sharedtask.cli.output import Messages, say
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, add_completion=False, rich_markup_mode="rich")
-
-COMMANDS: dict[str, list[Any]] = {
-    "Evaluate": [running.run, evaluating.score, evaluating.validate, submitting.submit],
-    "Analyse": [analysis.leaderboard, analysis.compare, analysis.errors, analysis.report],
-    "Use on your own text": [applying.train, applying.predict],
-    "Organize": [organizing.score_all, organizing.rescore],
-    "Extend": [scaffolding.new],
-    "Track": [tracking.ui, tracking.sync],
+# The commands in the order of --help, by who uses them. Two words name a command inside a group.
+PANELS: dict[str, dict[str, Any]] = {
+    "Evaluate": {
+        "run": running.run,
+        "score": evaluating.score,
+        "validate": evaluating.validate,
+        "submit": submitting.submit,
+    },
+    "Analyse": {
+        "leaderboard": analysis.leaderboard,
+        "compare": analysis.compare,
+        "errors": analysis.errors,
+        "report": analysis.report,
+    },
+    "Use on your own text": {"train": applying.train, "predict": applying.predict},
+    "Organize": {
+        "score-all": organizing.score_all,
+        "rescore": organizing.rescore,
+        "export data": organizing.export_data,
+        "export codabench": organizing.codabench,
+    },
+    "Extend": {"new": scaffolding.new},
+    "Track": {"ui": tracking.ui, "sync": tracking.sync},
+    "Discover": {
+        "list": listing.list_,
+        "data fetch": data.fetch,
+        "data import": data.import_,
+        "data list": data.list_datasets,
+        "data stats": data.stats,
+        "data pins": organizing.pins,
+    },
 }
-for panel, commands in COMMANDS.items():
-    for command in commands:
-        app.command(rich_help_panel=panel)(command)
-app.command("list", rich_help_panel="Discover")(listing.list_)
-app.add_typer(organizing.export, name="export", rich_help_panel="Organize")
-data.app.command()(organizing.pins)
-app.add_typer(data.app, name="data", rich_help_panel="Discover")
+GROUPS = {
+    "export": "Export the participants' data, or a Codabench competition.",
+    "data": "Fetch, import and inspect data.",
+}
+
+
+def build_app(arguments: Sequence[str]) -> typer.Typer:
+    """Only the command that the arguments name gets its options, since deriving them imports its layers."""
+    app = typer.Typer(
+        no_args_is_help=True, pretty_exceptions_enable=False, add_completion=False, rich_markup_mode="rich"
+    )
+    app.callback()(_root)
+    parents = {"": app}
+    for panel, commands in PANELS.items():
+        for words, command in commands.items():
+            group, _, name = words.rpartition(" ")
+            if group not in parents:
+                parents[group] = typer.Typer(no_args_is_help=True, help=GROUPS[group])
+                app.add_typer(parents[group], name=group, rich_help_panel=panel)
+            function = command
+            if isinstance(command, Command):
+                is_named = list(arguments[: len(words.split())]) == words.split()
+                function = command.for_typer() if is_named else command.placeholder()
+            parents[group].command(name, rich_help_panel=None if group else panel)(function)
+    return app
 
 
 def _print_version(wanted: bool) -> None:
@@ -51,7 +92,6 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _root(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
 ) -> None:
@@ -66,7 +106,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     logger, handler = logging.getLogger("sharedtask"), Messages()
     logger.addHandler(handler)
     try:
-        app(arguments, prog_name="sharedtask")
+        arguments = sys.argv[1:] if arguments is None else arguments
+        build_app(arguments)(arguments, prog_name="sharedtask")
     except SharedTaskError as error:
         say(str(error), "error")
         sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -4,7 +4,7 @@ import dataclasses
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
 import sharedtask
 from sharedtask.cli import options as o
@@ -14,11 +14,9 @@ from sharedtask.cli.output import Bars, emit, say
 if TYPE_CHECKING:
     from sharedtask import Imported
 
-app = Typer(no_args_is_help=True, help="Fetch, import and inspect data.")
 Replace = Annotated[bool, Option("--replace", help="Replace installed text or gold that differs.")]
 
 
-@app.command()
 def fetch(
     task: o.Task,
     dataset: o.Dataset = None,
@@ -38,7 +36,6 @@ def fetch(
     _show(result, output_format)
 
 
-@app.command("import")
 def import_(
     paths: Annotated[list[Path], Argument(metavar="PATH...", help="Archives, folders or files.")],
     task: o.Task,
@@ -58,13 +55,11 @@ def import_(
     _show(result, output_format)
 
 
-@app.command("list")
 def list_datasets(task: o.AnyTask = None, output_format: o.Format = o.Formats.table) -> None:
     """Show the datasets, and what each still lacks."""
     list_(Listable.datasets, task, None, output_format)
 
 
-@app.command()
 def stats(
     task: o.Task,
     dataset: o.Dataset = None,

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
 import sharedtask
 from sharedtask.cli import analysis as a
@@ -13,7 +13,6 @@ from sharedtask.cli import options as o
 from sharedtask.cli.evaluating import Inputs
 from sharedtask.cli.output import Bars, emit, say
 
-export = Typer(no_args_is_help=True, help="Export the participants' data, or a Codabench competition.")
 Out = Annotated[Path, Option("--out", metavar="PATH", help="A new zip or folder.")]
 
 
@@ -94,7 +93,6 @@ def rescore(
         raise sharedtask.SharedTaskError("\n".join(["some runs were not rescored:", *result.failures]))
 
 
-@export.command("data")
 def export_data(
     task: o.Task,
     out: Out,
@@ -119,7 +117,6 @@ def export_data(
         say(note)
 
 
-@export.command()
 def codabench(
     task: o.Task,
     out: Out,

@@ -12,8 +12,8 @@ from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
 
 from sharedtask.base.errors import printable
-from sharedtask.base.progress import Observer
 from sharedtask.cli.options import Formats
+from sharedtask.results.observer import Observer
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID

@@ -1,13 +1,14 @@
 """`run`."""
 
-from pathlib import Path
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 import sharedtask
-from sharedtask.base.errors import RunFailed, SharedTaskError, UsageError
+from sharedtask.base.errors import SharedTaskError, UsageError
 from sharedtask.cli import options as o
+from sharedtask.cli.deriving import calls
 from sharedtask.cli.output import Bars, emit, say
 
 if TYPE_CHECKING:
@@ -17,28 +18,12 @@ Systems = Annotated[list[str] | None, Option("--system", metavar="NAME", help="A
 Seeds = Annotated[list[str] | None, Option("--seed", metavar="N", help="The random seed; 0 by default.")]
 
 
+@calls("run")
 def run(
-    task: o.Task,
+    call: "partial[Run]",
     system: Systems = None,
-    dataset: o.Dataset = None,
-    data: o.Data = None,
-    subset: o.Subsets = None,
-    split: Annotated[str, Option("--split", metavar="NAME", help="dev or test.")] = "dev",
-    no_dev: o.NoDev = "cv",
-    train_on: o.TrainOn = "train",
-    track: o.Track = None,
-    param: o.Params = None,
-    option: o.Options = None,
-    encoding: o.Encoding = "utf-8",
+    params: o.Params = None,
     seed: Seeds = None,
-    model: o.Model = None,
-    save_model: Annotated[Path | None, Option("--save-model", metavar="DIR", help="Keep the fitted model.")] = None,
-    out: Annotated[Path | None, Option("--out", metavar="DIR", help="The run folder; by default in the home.")] = None,
-    resume: o.Resume = False,
-    jobs: o.Jobs = None,
-    timeout: o.Timeout = None,
-    cluster: o.Cluster = None,
-    no_log: o.NoLog = False,
     output_format: o.Format = o.Formats.table,
 ) -> None:
     """Train a system, predict, check, score and log.
@@ -46,19 +31,16 @@ def run(
     Repeat --system, --seed or a --param's key to make a sweep, with one run for each combination.
     """
     systems: list[str | None] = [*dict.fromkeys(system or [])] or [None]
-    seeds, values = _seeds(seed), o.values_by_key(param, "--param")
+    seeds, values = _seeds(seed), o.values_by_key(params, "--param")
     grid = {key: listed for key, listed in values.items() if len(listed) > 1}
-    settings: dict[str, Any] = {"dataset": dataset, "data": data, "subsets": subset, "split": split, "no_dev": no_dev}
-    settings |= {"train_on": train_on, "track": track, "options": o.pairs(option), "encoding": encoding}
-    settings |= {"params": {key: listed[0] for key, listed in values.items()}, "model": model, "save_model": save_model}
-    settings |= {"out": out, "resume": resume, "jobs": jobs, "timeout": timeout, "cluster": cluster, "log": not no_log}
+    fixed = {key: listed[0] for key, listed in values.items() if key not in grid}
     if grid or len(systems) * len(seeds) > 1:
-        _sweep(task, systems, seeds, grid, settings, output_format)
+        _sweep(call.keywords | {"systems": systems, "seeds": seeds, "grid": grid, "params": fixed}, output_format)
         return
     with Bars(lambda scored: show_scores(scored, output_format)) as bars:
         try:
-            conclude(sharedtask.run(task, systems[0], seed=seeds[0], observer=bars, **settings), output_format)
-        except RunFailed as failure:
+            conclude(call(system=systems[0], params=fixed, seed=seeds[0], observer=bars), output_format)
+        except sharedtask.RunFailed as failure:
             conclude(failure.run, output_format)
             raise
 
@@ -87,19 +69,14 @@ def _seeds(given: list[str] | None) -> list[int]:
     return list(dict.fromkeys(map(int, seeds)))
 
 
-def _sweep(
-    task: str,
-    systems: list[str | None],
-    seeds: list[int],
-    grid: dict[str, list[str]],
-    settings: dict[str, Any],
-    output_format: o.Formats,
-) -> None:
-    from sharedtask.results.summaries import sweep_table
-    from sharedtask.running.runs import describe_failures
+def _sweep(keywords: dict[str, Any], output_format: o.Formats) -> None:
+    from sharedtask.running.failures import describe_failures
+    from sharedtask.running.sweeps import sweep_table
 
+    if keywords.pop("save_model"):
+        raise UsageError("--save-model keeps one model, and a sweep makes several.\nSave each in a run of its own.")
     with Bars(lambda scored: say(f"Saved in {scored.run_dir}")) as bars:
-        sweep = sharedtask.sweep(task, systems, seeds=seeds, grid=grid, observer=bars, **settings)
+        sweep = sharedtask.sweep(observer=bars, **keywords)
     emit(output_format, sweep.as_json(), [sweep_table(sweep)])
     for note in dict.fromkeys(note for each in sweep.runs for note in each.notes):
         say(note)

@@ -9,7 +9,10 @@ from typing import TYPE_CHECKING
 import pluggy
 
 if TYPE_CHECKING:
-    from sharedtask import Dataset, Metric, System, Task
+    from sharedtask.contract.metric import Metric
+    from sharedtask.contract.rules import Dataset
+    from sharedtask.contract.system import System
+    from sharedtask.contract.task import Task
 
 hookspec = pluggy.HookspecMarker("sharedtask")
 hookimpl = pluggy.HookimplMarker("sharedtask")

@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import dataclasses
-import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar, Self, final
+from typing import TYPE_CHECKING, Any, ClassVar, Self, final
 
-from sharedtask.base.errors import InputError, quote, unknown
+from sharedtask.base.errors import InputError, quote
 from sharedtask.contract.parameters import bind
-from sharedtask.contract.rules import SPLITS, Declaration
+from sharedtask.contract.rules import Declaration
 from sharedtask.text.columns import Sentences
 from sharedtask.text.text_file import TextFile
 
 if TYPE_CHECKING:
-    from sharedtask.display.views import Mistake, Output, View
+    from sharedtask.contract.offers import Offers
 
 
 class _Uneven(InputError):
@@ -57,26 +55,6 @@ def one_per_input(predictions: Any, expected: Split, file: TextFile) -> Any:
 
 
 @dataclass(frozen=True)
-class Found:
-    """Data that `data import` recognized. Where its files do not tell the subset or split, the user's options do."""
-
-    origin: str
-    read: Callable[[], Split]
-    subset: str | None = None
-    split: str | None = None
-    dataset: str | None = None
-    """Set where the files belong to one declared dataset only."""
-
-
-@dataclass(frozen=True)
-class Batch:
-    """Some of a user's own text, and how to write the predictions for it."""
-
-    inputs: Any
-    write: Callable[[BinaryIO, Any], None]
-
-
-@dataclass(frozen=True)
 class NoOptions:
     pass
 
@@ -94,16 +72,15 @@ class Task:
     """The subset of a file that stands alone."""
     learns_from_inputs: ClassVar[bool] = False
     """Its systems can do without training data, since they learn from the text that they are asked about."""
-    submission_formats: ClassVar[tuple[str, ...]] = ("files",)
-    """What `submission.format` can be, for `write_submission` to follow."""
     starter: ClassVar[Path | None] = None
     """A file with the methods of the system that `new system` writes; without one, that system labels tokens."""
+
+    offers: Offers
+    """The metrics and datasets that are installed for it. They do not follow it into a worker."""
 
     def __init__(self, declaration: Declaration, options: Mapping[str, Any] | None = None) -> None:
         self.declaration, self.rules, self.name = declaration, declaration.rules, declaration.rules.name
         self.options: Any = self.Options(**bind(self.Options, self.rules.options | dict(options or {}), "option"))
-        if (chosen := self.rules.submission.format) not in self.submission_formats:
-            raise unknown("submission format", chosen, self.submission_formats, f"It is named in {declaration.path}.")
 
     def read(self, file: TextFile) -> Split:
         raise NotImplementedError
@@ -151,37 +128,9 @@ class Task:
         read = self.read_own_predictions if own else self.read_predictions
         return one_per_input(read(file, expected), expected, file)
 
-    def predictions_in(self, file: TextFile, *, named: bool) -> Mapping[str, Callable[[Split], Any]]:
-        """Where one file holds several subsets' predictions: for each, what reads them as `read_predictions` would.
-
-        A file that the user has not `named` lies in a folder or an archive, and may be anything.
-        """
-        return {}
-
-    def subsets_in(self, file: TextFile) -> Mapping[str, Split]:
-        """Where one `--gold` or `--input` file holds several subsets: the examples of each."""
-        return {}
-
-    def write_submission(self, folder: Path, split: str, parts: Mapping[str, Split]) -> None:
-        """Write the files that are handed in, from each subset's inputs and, in place of gold, its predictions."""
-        for subset, part in parts.items():
-            (folder / subset).mkdir(parents=True)
-            self.write_predictions(folder / subset / self.prediction_names(split)[0], part.inputs, part.gold)
-
     def read_files(self, gold: TextFile | None, inputs: Sequence[TextFile]) -> Split:
         """The examples behind `--gold` and `--input`; at least one of the two is given."""
         return self._read_noted(gold or inputs[0])
-
-    def read_text(self, files: Sequence[TextFile], *, streaming: bool) -> Iterator[Batch]:
-        """A user's own text, for `predict`: one batch or, if `streaming`, as many as is convenient."""
-        inputs = self.read_files(None, files).inputs
-
-        def write(stream: BinaryIO, predictions: Any) -> None:
-            with tempfile.TemporaryDirectory() as scratch:
-                self.write_predictions(Path(scratch, "output"), inputs, predictions)
-                stream.write(Path(scratch, "output").read_bytes())
-
-        yield Batch(inputs, write)
 
     def split_files(self, folder: Path, split: str) -> list[Path]:
         """The files that hold a split in a subset's folder; none if it is not there."""
@@ -199,15 +148,6 @@ class Task:
     def write_split(self, folder: Path, split: str, examples: Split) -> None:
         self.write(folder / f"{split}{self.suffix}", examples)
 
-    def recognize(self, files: Sequence[TextFile]) -> Iterator[Found]:
-        """Find data to import in layouts other than the plain one, which the core finds itself."""
-        for file in files:
-            name = file.path.name
-            # What a plain layout leaves over is a masked copy or a backup, and predictions are never gold.
-            is_other = name.startswith(tuple(f"{split}{self.suffix}" for split in SPLITS)) or name.endswith(".pred")
-            if self.suffix in file.path.suffixes and not is_other:
-                yield Found(str(file), partial(self._read_noted, file))
-
     def languages(self, subset: str) -> tuple[str, ...]:
         return (subset,)
 
@@ -215,21 +155,18 @@ class Task:
         """A digest of the part of the gold that scores depend on."""
         return str(gold.digest())
 
-    def statistics(self, splits: Mapping[str, Split]) -> dict[str, Any]:
-        """A subset's row in `data stats`, by column heading."""
-        return {name.capitalize(): len(splits[name].inputs) if name in splits else None for name in SPLITS}
-
-    def error_views(self, outputs: Sequence[Output], limit: int) -> Iterable[View] | None:
-        """What `errors` and `report` show, with up to `limit` examples in a list. `None` chooses the generic views."""
-        return None
-
-    def mistakes(self, output: Output) -> Iterable[Mistake] | None:
-        """For what `compare` lists as fixed and broken. With `None`, any label that is not the gold's is one."""
-        return None
-
     def score_settings(self) -> dict[str, Any]:
         return {name: value for name, value in dataclasses.asdict(self.options).items() if name in self.scoring_options}
 
     def for_own_files(self) -> Self:
         """This task without the options that describe users' files, to read what it wrote itself."""
-        return type(self)(self.declaration, dataclasses.asdict(self.Options()) | self.score_settings())
+        return self.with_options(dataclasses.asdict(self.Options()) | self.score_settings())
+
+    def with_options(self, options: Mapping[str, Any]) -> Self:
+        changed = type(self)(self.declaration, vars(self.options) | dict(options))
+        if hasattr(self, "offers"):
+            changed.offers = self.offers
+        return changed
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "offers"}

@@ -11,13 +11,14 @@ from pathlib import Path
 
 from sharedtask.base.errors import InputError, SharedTaskError, UsageError, unknown
 from sharedtask.base.files import writing
-from sharedtask.base.progress import Observer
+from sharedtask.base.progress import Progress
 from sharedtask.base.redaction import redact
+from sharedtask.contract.parts import Found
 from sharedtask.contract.rules import Download
-from sharedtask.contract.task import Found, Task
+from sharedtask.contract.task import Task
 from sharedtask.data.importing import Imported, Place, Stage, destination, find_places, one_version, staging, unofficial
 from sharedtask.data.store import split_names
-from sharedtask.discovery.registry import registry
+from sharedtask.discovery.registry import get_task
 from sharedtask.text.text_file import TextFile
 
 TIMEOUT_SECONDS = 30
@@ -31,16 +32,16 @@ def fetch_data(
     subsets: str | Sequence[str] | None = None,
     mirror: str | None = None,
     replace: bool = False,
-    observer: Observer | None = None,
+    observer: Progress | None = None,
 ) -> Imported:
     """Download a dataset and import it. What arrives is installed, and what does not is listed in `failures`.
 
     Installed text or gold that a download differs from is kept, unless `replace` is set.
     A `mirror` serves each file at `<mirror>/<host>/<path>`, as `wget --force-directories` lays them out.
     """
-    chosen, observer = registry().task(task), observer or Observer()
-    if dataset and dataset not in registry().datasets(chosen):
-        raise unknown("dataset", dataset, registry().datasets(chosen))
+    chosen, observer = get_task(task), observer or Progress()
+    if dataset and dataset not in chosen.offers.datasets:
+        raise unknown("dataset", dataset, chosen.offers.datasets)
     data = destination(chosen, dataset)
     available = {download.subset for download in data.dataset.downloads}
     if not available:
@@ -138,7 +139,7 @@ def _add(stage: Stage, place: Place, candidates: Sequence[Found], replace: bool)
     stage.add(place, examples)
 
 
-def _retrieve(url: str, download: Download, cache: Path, observer: Observer) -> str | None:
+def _retrieve(url: str, download: Download, cache: Path, observer: Progress) -> str | None:
     """Download one file unless it is there already, and return what went wrong, if anything did."""
     import pooch
     import requests
@@ -169,7 +170,7 @@ def _retrieve(url: str, download: Download, cache: Path, observer: Observer) -> 
 class _Bar:
     """The progress bar interface that pooch calls."""
 
-    def __init__(self, name: str, observer: Observer) -> None:
+    def __init__(self, name: str, observer: Progress) -> None:
         self.name, self.observer = name, observer
         self.done = self.total = 0
 

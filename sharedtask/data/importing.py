@@ -13,12 +13,13 @@ from typing import Any
 from sharedtask.base.errors import InputError, UsageError, unknown
 from sharedtask.base.files import write_json, writing
 from sharedtask.base.names import check_name, is_name
+from sharedtask.contract.parts import Found, Importing, task_part
 from sharedtask.contract.rules import SPLITS, Dataset
-from sharedtask.contract.task import Found, Split, Task
+from sharedtask.contract.task import Split, Task
 from sharedtask.data.archives import gather
 from sharedtask.data.splits import split_in_name
 from sharedtask.data.store import MARKER, Data, Marker, locate
-from sharedtask.discovery.registry import registry
+from sharedtask.discovery.registry import get_task
 from sharedtask.text.text_file import TextFile
 
 Place = tuple[str, str]
@@ -54,7 +55,7 @@ def import_data(
 
     Installed text or gold that the files differ from is replaced only with `replace`. A bad file changes nothing.
     """
-    chosen = registry().task(task, options)
+    chosen = get_task(task, options)
     if split and split not in SPLITS:
         raise unknown("split", split, SPLITS)
     sources = [TextFile(Path(path), encoding) for path in paths]
@@ -92,7 +93,7 @@ def import_data(
 def destination(task: Task, name: str | None) -> Data:
     if not (name := name or task.rules.dataset):
         raise UsageError("name the dataset with --dataset.")
-    dataset = registry().datasets(task).get(name) or Dataset(name=check_name("dataset", name), task=task.name)
+    dataset = task.offers.datasets.get(name) or Dataset(name=check_name("dataset", name), task=task.name)
     if dataset.path:
         raise UsageError(f"the dataset {name} is the folder {dataset.path}.\nImport under another --dataset name.")
     return locate(task, dataset)
@@ -185,7 +186,7 @@ def _recognize(task: Task, files: Sequence[TextFile]) -> Iterator[Found]:
                 first, *_ = [rest.pop(path) for path in paths]
                 subset = folder.name if is_name(folder.name) else None
                 yield Found(str(first), partial(task.read_split, folder, split, first.encoding), subset, split)
-    yield from task.recognize(list(rest.values()))
+    yield from task_part(task, Importing).recognize(list(rest.values()))
 
 
 def find_places(

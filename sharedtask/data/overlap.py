@@ -13,9 +13,9 @@ from dataclasses import replace
 from typing import Any
 
 from sharedtask.base.errors import SharedTaskError
+from sharedtask.contract.task import Split
 from sharedtask.data.protocol import Evaluation
 from sharedtask.data.store import Data, locate
-from sharedtask.discovery.registry import registry
 from sharedtask.text.columns import Sentences
 
 _DEVIATIONS, _SLACK = 5, 3
@@ -32,19 +32,18 @@ def excess(data: Data, evaluation: Evaluation, learned: Sequence[str], seen: int
         return 0
     inputs, split = evaluation.examples.inputs, evaluation.protocol
     earlier = ["train", "dev"] if split == "test" else ["train"]
-    declared = [locate(data.task, dataset) for dataset in registry().datasets(data.task).values()]
+    declared = [locate(data.task, dataset) for dataset in data.task.offers.datasets.values()]
     candidates = (replace(data, dataset=each.dataset) if each.folder == data.folder else each for each in declared)
     own = next((each for each in candidates if _holds(each, evaluation)), data)
-    training = labelled_sentences(own, learned, earlier)
+    training = labelled_sentences(own.read(name, part) for name in learned for part in earlier if own.has(name, part))
     explained = count_among(inputs, training)
     if not own.dataset.path:  # an organizer vouches for a folder that task.toml names; any other may have been edited
         explained = min(explained, _by_chance(len(inputs), training))
     return max(seen - explained, 0)
 
 
-def labelled_sentences(data: Data, subsets: Sequence[str], splits: Sequence[str]) -> Counter[Hashable]:
+def labelled_sentences(parts: Iterable[Split]) -> Counter[Hashable]:
     """How often each sentence with gold occurs in these parts of the data."""
-    parts = [data.read(subset, split) for subset in subsets for split in splits if data.has(subset, split)]
     return Counter(key for part in parts if part.gold is not None for key in _keys(part.inputs))
 
 

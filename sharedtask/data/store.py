@@ -14,7 +14,6 @@ from sharedtask.base.files import home, read_json
 from sharedtask.base.names import check_name, is_name
 from sharedtask.contract.rules import SPLITS, Dataset
 from sharedtask.contract.task import Split, Task
-from sharedtask.discovery.registry import registry
 
 SAMPLE = "sample"
 DATA_FORMAT = 1
@@ -41,7 +40,7 @@ class Data:
 
     @property
     def is_sample(self) -> bool:
-        sample = registry().datasets(self.task).get(SAMPLE)
+        sample = self.task.offers.datasets.get(SAMPLE)
         return bool(sample and sample.path and self.folder.resolve().is_relative_to(sample.path.resolve()))
 
     @cached_property
@@ -102,7 +101,7 @@ def store(task: Task) -> Path:
 def datasets(task: Task) -> dict[str, Data]:
     """Every declared or imported dataset of a task, whether or not its files are there."""
     names = sorted(marker.parent.name for marker in store(task).glob(f"*/{MARKER}") if is_name(marker.parent.name))
-    known = {name: Dataset(name=name, task=task.name) for name in names} | registry().datasets(task)
+    known = {name: Dataset(name=name, task=task.name) for name in names} | task.offers.datasets
     return {name: locate(task, dataset) for name, dataset in known.items()}
 
 

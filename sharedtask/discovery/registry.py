@@ -16,8 +16,10 @@ import pluggy
 from sharedtask.base.errors import InputError, SharedTaskError, UsageError, unknown
 from sharedtask.base.names import check_name
 from sharedtask.base.streams import stdout_to_stderr
-from sharedtask.contract import hooks as hookspecs
+from sharedtask.contract import hooks
 from sharedtask.contract.metric import Metric
+from sharedtask.contract.offers import Offers
+from sharedtask.contract.parts import Submitting, task_part
 from sharedtask.contract.rules import Dataset, Declaration, read_declaration, read_table
 from sharedtask.contract.system import System
 from sharedtask.contract.task import Task
@@ -63,19 +65,9 @@ class Registry:
 
     def task(self, name: str | Path | Task, options: Mapping[str, Any] | None = None) -> Task:
         """A task by its name or the path of its `task.toml`."""
-        if isinstance(name, Task):
-            return type(name)(name.declaration, vars(name.options) | dict(options)) if options else name
-        declaration = self._declaration(str(name), ())
-        kinds = {offer.kind: offer for _, offer in self._offered("tasks") if not isinstance(offer, Path)}
-        if declaration.rules.kind not in kinds:
-            raise unknown("kind of task", declaration.rules.kind, kinds, f"It is named in {declaration.path}.")
-        task: Task = kinds[declaration.rules.kind](declaration, options)
+        task = name.with_options(options or {}) if isinstance(name, Task) else self._new_task(str(name), options)
+        task.offers = self._offers_for(task.declaration)
         return task
-
-    def is_installed(self, task: Task) -> bool:
-        """Whether its name alone finds the task."""
-        path = self._task_files.get(task.name)
-        return path is not None and path.resolve() == task.declaration.path.resolve()
 
     def systems(self, task: Task) -> dict[str, type[System]]:
         return self._by_name("systems", task.declaration.lineage)
@@ -97,25 +89,37 @@ class Registry:
             raise UsageError(f"{system.name} is a system for {system.task}, not for {task.name}.")
         return system
 
-    def metrics(self, task: Task) -> list[Metric]:
-        """The task's own metrics, then every other one that is installed for it."""
-        offered = self._by_name("metrics", task.declaration.lineage)
-        for name in task.rules.metrics:
-            if name not in offered:
-                raise unknown("metric", name, offered, f"It is named in {task.declaration.path}.")
-        return [offered[name] for name in dict.fromkeys([*task.rules.metrics, *offered])]
+    def _new_task(self, name: str, options: Mapping[str, Any] | None) -> Task:
+        declaration = self._declaration(name, ())
+        rules, where = declaration.rules, f"It is named in {declaration.path}."
+        kinds = {offer.kind: offer for _, offer in self._offered("tasks") if not isinstance(offer, Path)}
+        if rules.kind not in kinds:
+            raise unknown("kind of task", rules.kind, kinds, where)
+        task: Task = kinds[rules.kind](declaration, options)
+        if rules.submission.format not in (formats := task_part(task, Submitting).submission_formats):
+            raise unknown("submission format", rules.submission.format, formats, where)
+        return task
 
-    def datasets(self, task: Task) -> dict[str, Dataset]:
-        declared = task.rules.datasets.items()
-        own = {name: msgspec.structs.replace(dataset, name=name, task=task.name) for name, dataset in declared}
-        known = self._by_name("datasets", (task.name,)) | own
-        return {n: msgspec.structs.replace(d, digests=d.digests | task.rules.pins(n)) for n, d in known.items()}
+    def _offers_for(self, declaration: Declaration) -> Offers:
+        rules, replace = declaration.rules, msgspec.structs.replace
+        declared = {name: replace(dataset, name=name, task=rules.name) for name, dataset in rules.datasets.items()}
+        datasets = self._by_name("datasets", (rules.name,)) | declared
+        installed = [name for name in declaration.lineage if name in self._task_files]
+        if rules.name in installed and self._task_files[rules.name].resolve() != declaration.path.resolve():
+            installed.remove(rules.name)  # a file of the user's that has an installed task's name
+        return Offers(
+            declaration,
+            metrics_by_name=self._by_name("metrics", declaration.lineage),
+            datasets={name: replace(each, digests=each.digests | rules.pins(name)) for name, each in datasets.items()},
+            versions={plugin.package: plugin.version for plugin in self.plugins if plugin.version and plugin.offers},
+            installed_lineage=tuple(installed),
+        )
 
     def _add(self, plugin: Plugin, load: Any) -> None:
         self.plugins.append(plugin)
         # A manager each, so that a failure in one plugin's hook cannot stop the call for the others.
         manager = pluggy.PluginManager("sharedtask")
-        manager.add_hookspecs(hookspecs)
+        manager.add_hookspecs(hooks)
         try:
             with stdout_to_stderr():
                 manager.register(load(), plugin.name)
@@ -174,6 +178,16 @@ class Registry:
 def registry() -> Registry:
     """The plugins of this process, loaded on first use."""
     return Registry()
+
+
+def get_task(task: str | Path | Task, options: Mapping[str, Any] | None = None) -> Task:
+    """A task by its name or the path of its `task.toml`, with what the installed plugins offer for it."""
+    return registry().task(task, options)
+
+
+def get_system(task: Task, system: str | type) -> type[System]:
+    """One of the task's systems by its name, as `file.py:Class`, or as a class."""
+    return registry().system(task, system)
 
 
 def _checked(noun: str, offer: Any) -> Any:

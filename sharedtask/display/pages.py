@@ -9,11 +9,10 @@ from typing import Any
 
 import jinja2
 
-from sharedtask.analysis.boards import interval_text, p_cell
 from sharedtask.base.errors import printable
 from sharedtask.base.version import __version__
 from sharedtask.display.charts import Axis
-from sharedtask.display.tables import Cell
+from sharedtask.display.tables import Cell, interval_text, p_cell
 from sharedtask.display.views import Grid
 
 

@@ -198,3 +198,12 @@ def _latex_character(char: str) -> str:
     if char in _LATEX or char.isascii() or char in _LATEX_LETTERS or is_accented:
         return _LATEX.get(char, char)
     return f"\\protect\\unichar{{{char}}}{{{ord(char):04X}}}"
+
+
+def interval_text(interval: tuple[float, float] | None) -> str | None:
+    return None if interval is None else f"[{interval[0]:z.2f}, {interval[1]:z.2f}]"
+
+
+def p_cell(p_value: float | None) -> Cell:
+    """Four decimals, or as many as it takes not to print 0."""
+    return Cell(p_value, digits=max(4, -math.floor(math.log10(p_value * 2))) if p_value else 4)

@@ -1,10 +1,10 @@
-"""What a task gets, and gives, to show a system's errors. The core only arranges and renders it."""
+"""What a task gives to show a system's errors. The core only arranges and renders it."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from sharedtask.base.errors import printable
 from sharedtask.display.tables import Table
@@ -12,40 +12,8 @@ from sharedtask.display.tables import Table
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from sharedtask.contract.system import Training
-
 CONTEXT_TOKENS = 4
 _ROOM_FOR_LABELS = 16
-
-
-class Fold(NamedTuple):
-    """Some of the evaluated sentences, with the data that the system could learn from for them."""
-
-    rows: range
-    training: Training
-
-
-@dataclass(frozen=True)
-class Output:
-    """A run's predictions on one subset, beside the gold."""
-
-    subset: str
-    inputs: Any
-    gold: Any
-    predictions: Any
-    folds: Callable[[], Sequence[Fold]]
-    """Reads the training data: one fold, or several under cross-validation, or none if that data is not at hand."""
-
-
-class Mistake(NamedTuple):
-    """One wrong decision. Two runs make the same one exactly if `row` and `place` are equal."""
-
-    row: int
-    place: Hashable
-    input: str
-    gold: str
-    predicted: str
-    context: str = ""
 
 
 @dataclass(frozen=True)

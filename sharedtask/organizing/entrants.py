@@ -11,7 +11,7 @@ from sharedtask.base.errors import SharedTaskError
 from sharedtask.contract.rules import SPLITS
 from sharedtask.contract.task import Task
 from sharedtask.data.archives import is_archive, is_litter, without_archive_suffix
-from sharedtask.data.protocol import Protocol
+from sharedtask.data.protocol import EvaluationProtocol
 from sharedtask.data.splits import predicted_splits
 from sharedtask.results.run_folder import JOBS, RECORD
 from sharedtask.scoring.description import DESCRIPTION, is_description
@@ -73,7 +73,7 @@ def teams_in(folder: Path, task: Task, subsets: Collection[str]) -> dict[str, li
     return teams
 
 
-def entrants(files: Sequence[TextFile], protocol: Protocol) -> list[Entrant]:
+def entrants(files: Sequence[TextFile], protocol: EvaluationProtocol) -> list[Entrant]:
     """Files are one submission unless they repeat a subset, or differ in their description or their track."""
     descriptions = [file for file in files if is_description(file.path)]
     files = [file for file in files if file not in descriptions and JOBS not in file.path.parts]
@@ -106,7 +106,7 @@ def entrants(files: Sequence[TextFile], protocol: Protocol) -> list[Entrant]:
     ]
 
 
-def marked(files: Iterable[TextFile], protocol: Protocol) -> dict[TextFile, list[str | None]]:
+def marked(files: Iterable[TextFile], protocol: EvaluationProtocol) -> dict[TextFile, list[str | None]]:
     """The files whose names mark them as predictions for the protocol's split, each with its subsets."""
     data = protocol.data
     found: dict[TextFile, list[str | None]] = {}
@@ -120,7 +120,7 @@ def marked(files: Iterable[TextFile], protocol: Protocol) -> dict[TextFile, list
 
 
 def _by_content(
-    files: Sequence[TextFile], known: Mapping[TextFile, list[str | None]], protocol: Protocol
+    files: Sequence[TextFile], known: Mapping[TextFile, list[str | None]], protocol: EvaluationProtocol
 ) -> tuple[dict[TextFile, list[str | None]], list[TextFile]]:
     """Of files with names of the team's own: the predictions for subsets that `known` lacks, and the strays."""
     data, lacking = protocol.data, set(protocol.data.parts).difference(*known.values())
@@ -141,11 +141,13 @@ def _by_content(
     return kept, [file for file in loose if meant[file] == {None}]
 
 
-def _fitting(file: TextFile, protocol: Protocol) -> list[str | None]:
+def _fitting(file: TextFile, protocol: EvaluationProtocol) -> list[str | None]:
     return [*subsets_fitting(file, protocol)] or [None]
 
 
-def _claim(file: TextFile, subsets: list[str | None], descriptions: Sequence[TextFile], protocol: Protocol) -> _Claim:
+def _claim(
+    file: TextFile, subsets: list[str | None], descriptions: Sequence[TextFile], protocol: EvaluationProtocol
+) -> _Claim:
     place, tracks = _place(file), protocol.data.task.rules.tracks
     above = [each for each in descriptions if place[: len(scope := _scope(each))] == scope]
     root = tuple(part for part in place[:-1] if part not in protocol.data.subsets)

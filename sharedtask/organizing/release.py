@@ -18,7 +18,7 @@ from sharedtask.contract.rules import SPLITS
 from sharedtask.contract.task import Split, Task
 from sharedtask.data.archives import pack
 from sharedtask.data.store import Data, open_data, split_names
-from sharedtask.discovery.registry import registry
+from sharedtask.discovery.registry import get_task
 
 TASK_FILE = "task.toml"
 
@@ -45,7 +45,7 @@ def export_data(
 
     Also left out is the gold of the splits in `withhold`: by default, of those that a phase is scored on.
     """
-    chosen = registry().task(task, options)
+    chosen = get_task(task, options)
     opened = open_data(chosen, dataset, data, encoding=encoding)
     named = [phase.split for phase in chosen.rules.phases.values()] if withhold is None else split_names(withhold)
     if strays := [split for split in named if split not in SPLITS]:
@@ -60,7 +60,7 @@ def export_data(
                 write_part(chosen, folder, subset, split, examples)
                 size = {"sentences": len(examples.inputs), "gold": examples.gold is not None}
                 parts.append({"subset": subset, "split": split} | size)
-        if not registry().is_installed(chosen):
+        if not chosen.offers.is_installed:
             write_toml(folder / TASK_FILE, _for_participants(chosen, opened))
     return Exported(Path(out), parts, _leaks(opened, withheld))
 
@@ -69,7 +69,7 @@ def input_pins(
     task: str | Path | Task, split: str = "test", *, dataset: str | None = None, data: str | Path | None = None
 ) -> dict[str, str]:
     """The digest of each subset's inputs, for a phase's `inputs` in `task.toml`."""
-    opened = open_data(registry().task(task), dataset, data)
+    opened = open_data(get_task(task), dataset, data)
     if not (found := _pins(opened, split)):
         raise InputError(f"{opened.name} has no {split} set.\nChoose another --split.")
     return found
@@ -83,8 +83,7 @@ def write_part(task: Task, folder: Path, subset: str, split: str, examples: Spli
 def standalone_rules(task: Task) -> dict[str, Any]:
     """The task as one table that names no other file and no data."""
     table = msgspec.to_builtins(msgspec.structs.replace(task.rules, datasets={}), builtin_types=(date, datetime))
-    installed = {each.name for each in registry().tasks()}
-    table["extends"] = next((name for name in task.declaration.lineage[1:] if name in installed), "")
+    table["extends"] = next((name for name in task.offers.installed_lineage if name != task.name), "")
     table["options"] = {name: value for name, value in task.score_settings().items() if value is not None}
     table["phases"] = {name: _set_keys(phase) for name, phase in table["phases"].items()}
     return _set_keys(table)

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from sharedtask.base.errors import SharedTaskError
-from sharedtask.base.progress import Observer
 from sharedtask.contract.task import Split, Task
-from sharedtask.discovery.registry import registry
+from sharedtask.discovery.registry import get_task
+from sharedtask.results.observer import Observer
 from sharedtask.results.record import Run
 from sharedtask.results.scores import Counts, add_notes, score_subset, summarize
 from sharedtask.tracking.gold import GoldFinder
-from sharedtask.tracking.lookup import Catalog, Entry, Reference
+from sharedtask.tracking.lookup import Entry, LoggedRuns, Reference
 from sharedtask.tracking.restoring import folder_of
 from sharedtask.tracking.syncing import log_or_defer, mark_pending
 from sharedtask.tracking.withholding import withheld_artifacts
@@ -43,14 +43,14 @@ def rescore(
 
     The gold is found by its digest; the other keywords, those of `GoldFinder`, say where else to look.
     """
-    chosen, finder, observer = registry().task(task), GoldFinder(**gold), observer or Observer()
-    catalog, result = Catalog(chosen, split, dataset), Rescored()
-    entries = [catalog.find(each) for each in runs] or [entry for entry in catalog.entries if entry.run.subsets]
+    chosen, finder, observer = get_task(task), GoldFinder(**gold), observer or Observer()
+    logged, result = LoggedRuns(chosen, split, dataset), Rescored()
+    entries = [logged.find(each) for each in runs] or [entry for entry in logged.entries if entry.run.subsets]
     if not entries:
         raise SharedTaskError(
             f"{chosen.name} has no logged runs with scores.\nName run folders, or log some runs first."
         )
-    result.notes += catalog.notes
+    result.notes += logged.notes
     observer.started("Rescoring", len(entries))
     for entry in entries:
         try:

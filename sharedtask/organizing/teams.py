@@ -12,15 +12,15 @@ from typing import Any
 
 from sharedtask.base.errors import InputError, SharedTaskError, unknown
 from sharedtask.base.names import is_mark
-from sharedtask.base.progress import Observer
 from sharedtask.contract.task import Task
 from sharedtask.data.archives import Allowance, gather, is_archive, is_litter, unpack
 from sharedtask.data.copies import data_among
-from sharedtask.data.protocol import Protocol
+from sharedtask.data.protocol import EvaluationProtocol
 from sharedtask.data.splits import EVALUATED, choose_split
 from sharedtask.data.store import Data, open_data
-from sharedtask.discovery.registry import registry
+from sharedtask.discovery.registry import get_task
 from sharedtask.organizing.entrants import Entrant, entrants, marked, teams_in
+from sharedtask.results.observer import Observer
 from sharedtask.results.record import Run
 from sharedtask.results.run_folder import JOBS
 from sharedtask.scoring.handed_in import data_notes, unused_notes
@@ -55,7 +55,7 @@ def score_all(
 
     `track` is that of the submissions that declare none. Without `split`, test goes before dev where it has gold.
     """
-    chosen, observer = registry().task(task, options), observer or Observer()
+    chosen, observer = get_task(task, options), observer or Observer()
     if track and track not in chosen.rules.tracks:
         raise unknown("track", track, chosen.rules.tracks)
     opened = open_data(chosen, dataset, data)
@@ -84,10 +84,10 @@ def score_all(
     return verdicts
 
 
-def _protocols(data: Data, split: str | None) -> list[Protocol]:
+def _protocols(data: Data, split: str | None) -> list[EvaluationProtocol]:
     """One for each split that can be scored."""
     protocols = []
-    for protocol in (Protocol(data, name) for name in ([split] if split else EVALUATED)):
+    for protocol in (EvaluationProtocol(data, name) for name in ([split] if split else EVALUATED)):
         if any(
             protocol.split in splits or (protocol.split == "dev" and "train" in splits)
             for splits in data.parts.values()
@@ -101,7 +101,7 @@ def _protocols(data: Data, split: str | None) -> list[Protocol]:
     return protocols
 
 
-def _choose(protocols: Sequence[Protocol], files: Sequence[TextFile]) -> Protocol:
+def _choose(protocols: Sequence[EvaluationProtocol], files: Sequence[TextFile]) -> EvaluationProtocol:
     if len(protocols) == 1:
         return protocols[0]
     by_split = {protocol.split: protocol for protocol in protocols}

@@ -34,7 +34,7 @@ log = logging.getLogger("sharedtask")
 PLAN, RECORD, COUNTS, JOBS, LOCK = "plan.json", "run.json", "counts.npz", "_jobs", ".lock"
 
 
-class Plan(msgspec.Struct, kw_only=True):
+class RunPlan(msgspec.Struct, kw_only=True):
     format: int = RUN_FORMAT
     id: str = msgspec.field(default_factory=lambda: uuid.uuid4().hex)
     label: str
@@ -46,7 +46,7 @@ class Plan(msgspec.Struct, kw_only=True):
     files: Fingerprints = {}
     """The same for the system's files. Those that a job turns out to read are added as it ends."""
 
-    def changes_since(self, earlier: Plan) -> list[str]:
+    def changes_since(self, earlier: RunPlan) -> list[str]:
         names = earlier.depends_on | self.depends_on
         settings = [name for name in names if earlier.depends_on.get(name) != self.depends_on.get(name)]
         return [*settings, *changed(earlier.files)]
@@ -56,8 +56,8 @@ class Plan(msgspec.Struct, kw_only=True):
 class RunFolder:
     path: Path
 
-    def plan(self) -> Plan:
-        return read_json(self.path / PLAN, Plan, RUN_FORMAT)
+    def plan(self) -> RunPlan:
+        return read_json(self.path / PLAN, RunPlan, RUN_FORMAT)
 
     def record(self) -> Run:
         run = read_json(self.path / RECORD, Run, RUN_FORMAT)
@@ -131,7 +131,7 @@ def pending_marker(run_id: str) -> Path:
 
 
 def open_folder(
-    task: Task, plan: Plan, out: str | Path | None, inputs: Sequence[Path | None] = (), *, resume: bool = False
+    task: Task, plan: RunPlan, out: str | Path | None, inputs: Sequence[Path | None] = (), *, resume: bool = False
 ) -> RunFolder:
     """A new folder for this plan or, to resume, the earlier one that has the same plan."""
     path = Path(out).absolute() if out else None
@@ -154,11 +154,11 @@ def open_folder(
     return folder
 
 
-def _new_path(task: Task, plan: Plan) -> Path:
+def _new_path(task: Task, plan: RunPlan) -> Path:
     return home() / "runs" / task.name / f"{time.strftime('%Y%m%d-%H%M%S')}-{slug(plan.label)}-{plan.id[:6]}"
 
 
-def _earlier(task: Task, plan: Plan, path: Path | None) -> RunFolder | None:
+def _earlier(task: Task, plan: RunPlan, path: Path | None) -> RunFolder | None:
     if path:
         return RunFolder(path) if (path / PLAN).exists() else None
     plans = (home() / "runs" / task.name).glob(f"*-{slug(plan.label)}-*/{PLAN}")

@@ -19,9 +19,8 @@ from sharedtask.contract.rules import Rules
 from sharedtask.contract.task import Split, Task
 from sharedtask.data.protocol import Evaluation
 from sharedtask.data.store import Data
-from sharedtask.discovery.registry import registry
 from sharedtask.results import licences
-from sharedtask.results.record import Run, ScoreInfo, Scores, SystemInfo
+from sharedtask.results.record import Run, ScoreInfo, Scores, SubsetResult, SystemInfo
 from sharedtask.results.token_blocks import in_blocks
 
 Counts = dict[str, dict[str, NDArray[Any]]]
@@ -33,7 +32,6 @@ def new_run(
 ) -> Run:
     """A record that knows what is evaluated, and has no scores yet."""
     evaluations = list(evaluations)
-    plugins = {plugin.package: plugin.version for plugin in registry().plugins if plugin.version and plugin.offers}
     data_notes = [note for evaluation in evaluations for note in evaluation.examples.notes]
     return Run(
         id=uuid.uuid4().hex,
@@ -49,11 +47,20 @@ def new_run(
         sample=data.is_sample,
         dataset_subsets=data.subsets,
         split=split,
-        results={evaluation.subset: evaluation.result(task) for evaluation in evaluations},
+        results={evaluation.subset: blank_result(task, evaluation) for evaluation in evaluations},
         ranked_by=task.rules.ranking.score,
         ranked_per_subset=task.rules.ranking.by == "subset",
         notes=[*data_notes, *licences.remarks_on(system.licence)],
-        versions={"python": sys.version.split()[0], "numpy": np.__version__} | plugins,
+        versions={"python": sys.version.split()[0], "numpy": np.__version__} | task.offers.versions,
+    )
+
+
+def blank_result(task: Task, evaluation: Evaluation) -> SubsetResult:
+    """What is evaluated in a subset, by its digests."""
+    inputs, gold = evaluation.examples.inputs, evaluation.examples.gold
+    gold_digest = None if gold is None else task.gold_digest(gold)
+    return SubsetResult(
+        protocol=evaluation.protocol, sentences=len(inputs), inputs_digest=inputs.digest(), gold_digest=gold_digest
     )
 
 
@@ -94,7 +101,7 @@ def score_subset(task: Task, run: Run, subset: str, examples: Split, predictions
     """Apply every installed metric, and enter the scores in the run. A broken extra metric is named and skipped."""
     counts: Counts = {}
     scores: Scores = {}
-    for metric in registry().metrics(task):
+    for metric in task.offers.metrics:
         try:
             with stdout_to_stderr():
                 counted = count(metric, examples, predictions, task.options)

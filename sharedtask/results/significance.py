@@ -13,7 +13,6 @@ from msgspec import Struct
 from sharedtask.base.errors import SharedTaskError
 from sharedtask.contract.metric import Metric, totals_of
 from sharedtask.contract.task import Task
-from sharedtask.discovery.registry import registry
 from sharedtask.results import resampling
 from sharedtask.results.record import Run
 from sharedtask.results.resampling import Counted, Interval
@@ -65,7 +64,7 @@ class Measure:
     @classmethod
     def of(cls, task: Task, run: Run, score: str) -> Measure:
         name = run.score_info[score].metric
-        for metric in registry().metrics(task):
+        for metric in task.offers.metrics:
             if metric.name == name:
                 return cls(metric, score)
         raise SharedTaskError(f"the metric {name} is not installed.\nInstall its plugin to resample {score}.")
@@ -115,7 +114,7 @@ def run_intervals(task: Task, run: Run, counts: Mapping[str, Counts]) -> Interva
     resampled: dict[str, dict[str, Floats]] = {}
     for subset in weights:
         resampled[subset] = {}
-        for metric in registry().metrics(task):
+        for metric in task.offers.metrics:
             table = counts[subset].get(metric.name, {})
             if not resampling.why_not_resampled(table):
                 with suppress(SharedTaskError):  # a metric that cannot be resampled costs only its own intervals

@@ -1,16 +1,13 @@
-"""A run, or a sweep, as a table."""
+"""A run as a table."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sharedtask.display.tables import Cell, Table
 from sharedtask.results.record import Run, Scores
-
-if TYPE_CHECKING:
-    from sharedtask.running.runs import Sweep
 
 
 def run_table(run: Run) -> Table:
@@ -22,11 +19,11 @@ def run_table(run: Run) -> Table:
     )
     for subset, result in run.results.items():
         details: list[Any] = [result.protocol] * show_protocol + [result.sentences] * (not names)
-        table.rows.append([subset, *details, *_cells(result.scores, names)])
+        table.rows.append([subset, *details, *score_cells(result.scores, names)])
     if len(run.subsets) > 1:
         averages = run.groups | {"average": run.overall} if run.complete else {"partial average": run.overall}
         table.footer = [
-            [name, *[None] * show_protocol, *_cells(row, names, bold=True)] for name, row in averages.items()
+            [name, *[None] * show_protocol, *score_cells(row, names, bold=True)] for name, row in averages.items()
         ]
     if run.contaminated:
         table.captions.append(f"Contaminated, so it has no rank: it {contamination(run.contaminated)}.")
@@ -44,23 +41,6 @@ def contamination(subsets: Iterable[str]) -> str:
     return f"was trained on the gold of sentences that it is scored on ({', '.join(subsets)})"
 
 
-def sweep_table(sweep: Sweep) -> Table:
-    first = sweep.runs[0]
-    label = next((run.score_info[run.ranked_by].label for run in sweep.runs if run.subsets), first.ranked_by)
-    title = f"Sweep on {first.task}: dataset {first.dataset}, {first.split}"
-    table = Table(title, ["System", "Runs", f"Mean {label}", "Std. dev.", "Lowest", "Highest"])
-    for spread in sweep.summary:
-        values = [value for run in spread.runs if (value := run.overall.get(first.ranked_by)) is not None]
-        figures = [spread.deviation.get(first.ranked_by), min(values, default=None), max(values, default=None)]
-        table.rows.append([spread.label, len(spread.runs), *_cells(spread.mean, [first.ranked_by]), *figures])
-    if not all(run.complete for run in sweep.runs):
-        table.captions.append("Incomplete: some runs were not scored on every subset. Failed runs are left out.")
-    for spread in sweep.summary:
-        if subsets := sorted({subset for run in spread.runs for subset in run.contaminated}):
-            table.captions.append(f"Contaminated: {spread.label} {contamination(subsets)}.")
-    return table
-
-
-def _cells(scores: Scores, names: Iterable[str], bold: bool = False) -> list[Cell]:
+def score_cells(scores: Scores, names: Iterable[str], bold: bool = False) -> list[Cell]:
     values = (math.nan if scores.get(name, 0) is None else scores.get(name) for name in names)
     return [Cell(value, bold) for value in values]

@@ -1,1 +1,1 @@
-"""Making a run from a system, and training and applying one."""
+"""Making a run from a system, in steps: resolve the request, plan the jobs, run them, score, store."""

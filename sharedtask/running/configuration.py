@@ -14,7 +14,6 @@ from sharedtask.base.names import check_name
 from sharedtask.base.redaction import HIDDEN, is_secret, public_params, redact
 from sharedtask.base.streams import stdout_to_stderr
 from sharedtask.contract.parameters import bind, parameters
-from sharedtask.contract.rules import Rules
 from sharedtask.contract.system import System
 from sharedtask.discovery.system_files import code_digest, loose_file
 from sharedtask.results.record import SystemInfo
@@ -108,17 +107,3 @@ def configure(
         scoped.setdefault(subset, {})[name] = value
     bound = {s: bind(system, scoped.get("", {}) | scoped.get(s, {}), "parameter") for s in {*subsets, *scoped} - {""}}
     return Configured(system, {subset: bound[subset] for subset in subsets})
-
-
-def choose_track(rules: Rules, system: SystemInfo, track: str | None) -> str:
-    """The given track if the system's resources allow it, or else the strictest one that they do."""
-    if track and track not in rules.tracks:
-        raise unknown("track", track, rules.tracks)
-    by_strictness = sorted(rules.tracks, key=lambda name: rules.tracks[name].outside_resources)
-    allowed = [name for name in by_strictness if rules.tracks[name].outside_resources or not system.resources]
-    if not allowed or (track and track not in allowed):
-        raise SharedTaskError(
-            f"the {track or by_strictness[0]} track allows no outside resources, and {system.name} declares: "
-            f"{'; '.join(system.resources)}.\n" + (f"Use --track {allowed[0]}." if allowed else "Do without them.")
-        )
-    return track or allowed[0]

@@ -20,7 +20,8 @@ from sharedtask.base.names import check_name
 from sharedtask.base.redaction import HIDDEN
 from sharedtask.contract.system import System
 from sharedtask.contract.task import Task
-from sharedtask.discovery.registry import registry
+from sharedtask.data.training import TrainingData
+from sharedtask.discovery.registry import get_system
 from sharedtask.discovery.system_files import loose_file
 from sharedtask.results.record import SystemInfo
 from sharedtask.running.configuration import Configured
@@ -54,7 +55,7 @@ class Manifest(msgspec.Struct, kw_only=True):
 
 
 @dataclass(frozen=True)
-class Model:
+class SavedModel:
     path: Path
     manifest: Manifest
 
@@ -66,7 +67,7 @@ class Model:
             path = Path(file.rpartition(":")[0])
             if not path.is_file() or path != path.resolve() or path.is_relative_to(self.path.resolve()):
                 raise UsageError(f"{self.path} was made by {file}, which is not there.\nAdd --system FILE.py:CLASS.")
-        system = registry().system(task, given or file or name)
+        system = get_system(task, given or file or name)
         if system.name != name:
             raise UsageError(f"{self.path} is a model of {name}, not of {system.name}.\nLeave out --system.")
         check_can_save(system)
@@ -104,7 +105,7 @@ def checksums(inputs: Any) -> list[int]:
     return [zlib.crc32(ascii(sentence).encode()) for sentence in inputs]
 
 
-def open_model(task: Task, path: str | Path) -> Model:
+def open_model(task: Task, path: str | Path) -> SavedModel:
     path = Path(path).absolute()
     if not (path / MANIFEST).is_file():
         raise InputError(f"{path} is not a saved model: it has no {MANIFEST}.\nMake one with `sharedtask train`.")
@@ -113,7 +114,7 @@ def open_model(task: Task, path: str | Path) -> Model:
         check_name("subset", subset)
     if task.declaration.lineage[-1] != manifest.task:
         raise UsageError(f"{path} is a model for {manifest.task}, not for {task.name}.")
-    return Model(path, manifest)
+    return SavedModel(path, manifest)
 
 
 def check_can_save(system: type[System]) -> None:
@@ -131,11 +132,26 @@ def check_destination(path: Path, system: type[System], inputs: Sequence[Path | 
         raise UsageError(f"{path} already holds other files.\nSave the model in a new or empty folder.")
 
 
-def publish(path: Path, task: Task, configured: Configured, parts: Mapping[str, Path], **training: Any) -> None:
-    """Gather the folders that the jobs saved into a model. Its manifest comes last, so it is whole or no model."""
+def describe(task: Task, configured: Configured, training: TrainingData, seed: int, run_id: str) -> Manifest:
+    fitted = {}
+    for subset in configured.params:
+        seen = [part.inputs for part in training.parts(subset) if part.gold is not None]
+        sentences = sorted({checksum for inputs in seen for checksum in checksums(inputs)})
+        fitted[subset] = Fitted(training.digest(subset), [inputs.digest() for inputs in seen], sentences)
     loose = loose_file(configured.system)
-    system = msgspec.structs.replace(configured.info(), params=configured.storable_params())
-    manifest = Manifest(task=task.declaration.lineage[-1], system=system, system_file=loose and str(loose), **training)
+    return Manifest(
+        task=task.declaration.lineage[-1],
+        system=msgspec.structs.replace(configured.info(), params=configured.storable_params()),
+        system_file=str(loose) if loose else None,
+        run=run_id,
+        seed=seed,
+        train_on=training.train_on,
+        subsets=fitted,
+    )
+
+
+def publish(path: Path, manifest: Manifest, parts: Mapping[str, Path]) -> None:
+    """Gather the folders that the jobs saved into a model. Its manifest comes last, so it is whole or no model."""
     with writing(path):
         path.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=f".{path.name}-", dir=path.resolve().parent) as scratch:

@@ -1,33 +1,37 @@
-"""Doing a run's jobs. Each one's checked predictions are saved as it ends, and a resume starts from those."""
+"""Running a plan's fits. Each one's checked predictions are saved as it ends, and a resume starts from those."""
 
 from __future__ import annotations
 
 import shutil
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from sharedtask.base.errors import InputError
+from sharedtask.base.errors import InputError, UsageError
 from sharedtask.base.files import atomic, read_json, write_json
 from sharedtask.base.fingerprints import name_of
-from sharedtask.base.progress import Observer
-from sharedtask.contract.task import Split, Task
+from sharedtask.base.progress import Progress
+from sharedtask.contract.system import System
 from sharedtask.results.record import RUN_FORMAT
 from sharedtask.results.run_folder import RunFolder
-from sharedtask.running.planning import Step
+from sharedtask.running.planning import MODEL, Fit, Plan
+from sharedtask.running.requests import JobsRequest
 from sharedtask.running.workers.isolation import WRITTEN
-from sharedtask.running.workers.job import Job, JobFailed
-from sharedtask.running.workers.pool import Pool
+from sharedtask.running.workers.job import LOG, WORK, JobFailed
+from sharedtask.running.workers.pool import LocalPool, Pool, cores
 from sharedtask.running.workers.sharing import Sharing
 from sharedtask.text.text_file import TextFile
 
-DONE, MODEL = "done.json", "model"
+DONE = "done.json"
+DEFAULT_MOST_JOBS = 8
+_LONGEST_TIMEOUT = 1e9
 
 
 class Done(msgspec.Struct):
@@ -40,106 +44,130 @@ class Done(msgspec.Struct):
 
 @dataclass
 class Outcome:
-    step: Step
+    fit: Fit
     done: Done = field(default_factory=Done)
     predictions: dict[str, Any] = field(default_factory=dict)
     failure: str | None = None
     failure_type: str = ""
 
 
+@contextmanager
+def start_runner(
+    request: JobsRequest, system: type[System], most_fits: int, sharing: Sharing | None = None
+) -> Iterator[Runner]:
+    """Start the workers. That is best done before the data is read, so that they start up meanwhile."""
+    if request.timeout is not None and not 0 < request.timeout < _LONGEST_TIMEOUT:
+        raise UsageError("--timeout must be above 0.")
+    jobs = 1 if system.serial else request.jobs
+    pool: Pool
+    if request.cluster:
+        from sharedtask.running.workers.cluster import ClusterPool
+
+        pool = ClusterPool(request.cluster, system, jobs)
+    else:
+        pool = LocalPool(min(jobs or min(cores(), DEFAULT_MOST_JOBS), most_fits), keeps_state=system.keeps_state)
+    with closing(pool):
+        yield Runner(pool, request.observer or Progress(), sharing or Sharing(), request.timeout)
+
+
 @dataclass
 class Runner:
-    task: Task
-    folder: RunFolder
     pool: Pool
-    observer: Observer
+    progress: Progress
     sharing: Sharing
-    make_job: Callable[[Step], Job]
-    expected: Callable[[Step, str], Split]
-    """What a step's predictions for a subset are checked against."""
+    timeout: float | None
     _lock: threading.Lock = field(default_factory=threading.Lock, init=False)
 
-    def run(self, steps: Sequence[Step], title: str) -> list[Outcome]:
-        self.observer.started(title, len(steps))
+    def run(self, plan: Plan, folder: RunFolder) -> list[Outcome]:
+        """Do the fits that the folder still lacks. A failed one stops no other."""
+        self.progress.started(plan.setup.info.name, len(plan.fits))
         # One thread more than workers, so that none waits while another's output is checked.
         threads = ThreadPoolExecutor(self.pool.size + 1)
         try:
-            outcomes = list(threads.map(self._run_step, steps))
+            outcomes = list(threads.map(partial(self._outcome, plan, folder), plan.fits))
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
         for outcome in outcomes:
-            folder = self.folder.job(outcome.step.name)
-            if objection := self.sharing.objection(folder):
-                (folder / DONE).unlink(missing_ok=True)
+            job_folder = folder.job(outcome.fit.name)
+            if objection := self.sharing.objection(job_folder):
+                (job_folder / DONE).unlink(missing_ok=True)
                 outcome.failure, outcome.failure_type = objection, "SharedFile"
         return outcomes
 
-    def part(self, step: Step, subset: str) -> Path:
-        return self.folder.job(step.name) / f"{subset}.output"
-
-    def notes(self, steps: Sequence[Step]) -> list[str]:
-        """Where the files are that the system meant for the working folder."""
-        for folder in (self.folder.job(step.name) / WRITTEN for step in steps):
-            if file := next(filter(Path.is_file, folder.rglob("*")), None):
-                return [f"Each fit's files are kept apart from the working folder: see {file}."]
-        return []
-
-    def tidy(self, steps: Sequence[Step]) -> None:
-        """Once the run has succeeded, keep only the logs and work folders that hold something."""
-        for step in steps:
-            folder = self.folder.job(step.name)
-            shutil.rmtree(folder / MODEL, ignore_errors=True)
-            log = folder / "log.txt"
-            empty_log = [log] if log.exists() and not log.stat().st_size else []
-            for path in (folder / DONE, *empty_log, *(self.part(step, subset) for subset in step.predicts)):
-                path.unlink(missing_ok=True)
-            for empty in (folder / "work", folder, folder.parent):
-                with suppress(OSError):
-                    empty.rmdir()
-
-    def _run_step(self, step: Step) -> Outcome:
-        folder, outcome = self.folder.job(step.name), Outcome(step)
+    def _outcome(self, plan: Plan, folder: RunFolder, fit: Fit) -> Outcome:
+        job_folder, task, outcome = folder.job(fit.name), plan.setup.task.for_own_files(), Outcome(fit)
         try:
-            if is_saved := self._is_saved(step):
-                outcome.done = read_json(folder / DONE, Done, RUN_FORMAT)
-            else:
-                self._perform(step, outcome.done)
-            for subset in step.predicts:
-                file = TextFile(self.part(step, subset))
-                outcome.predictions[subset] = self.task.checked_predictions(file, self.expected(step, subset), own=True)
+            is_saved = _is_saved(folder, fit)
+            outcome.done = read_json(job_folder / DONE, Done, RUN_FORMAT) if is_saved else self._do(plan, folder, fit)
+            for subset in fit.predicts:
+                file = TextFile(output_file(folder, fit, subset))
+                outcome.predictions[subset] = task.checked_predictions(file, plan.expected(fit, subset), own=True)
             if not is_saved:
-                write_json(folder / DONE, outcome.done)
+                write_json(job_folder / DONE, outcome.done)
         except JobFailed as failure:
-            log = folder / "log.txt"
+            log = job_folder / LOG
             outcome.failure = f"{failure}\nIts log: {log}" if log.exists() else str(failure)
             outcome.failure_type = failure.kind
         except InputError as refusal:
-            (folder / DONE).unlink(missing_ok=True)
-            outcome.failure = f"its output was refused: {refusal}"
-            outcome.failure_type = type(refusal).__name__
-        self.observer.finished(step.name)
+            (job_folder / DONE).unlink(missing_ok=True)
+            outcome.failure, outcome.failure_type = f"its output was refused: {refusal}", type(refusal).__name__
+        self.progress.finished(fit.name)
         return outcome
 
-    def _is_saved(self, step: Step) -> bool:
-        folder = self.folder.job(step.name)
-        needed = [folder / DONE, *(self.part(step, subset) for subset in step.predicts)]
-        return all(map(Path.exists, needed)) and (not step.saves or (folder / MODEL).exists())
+    def _do(self, plan: Plan, folder: RunFolder, fit: Fit) -> Done:
+        """Have a worker do the fit, and write its predictions."""
+        done = Done()
 
-    def _perform(self, step: Step, done: Done) -> None:
         def report(event: tuple[Any, ...]) -> None:
             if event[0] == "progress":
-                self.observer.progress(step.name, *event[1:])
+                self.progress.progress(fit.name, *event[1:])
             else:
-                done.curves.setdefault(event[1], []).append((event[3], event[2]))
+                _, name, value, step = event
+                done.curves.setdefault(name, []).append((step, value))
 
-        job = replace(self.make_job(step), began_ns=self.sharing.began_ns)
+        job = replace(plan.job(fit, folder.job(fit.name)), timeout=self.timeout, began_ns=self.sharing.began_ns)
         (job.folder / DONE).unlink(missing_ok=True)
         shutil.rmtree(job.folder / MODEL, ignore_errors=True)
         predictions, done.seconds, footprint = self.pool.run(job, report)
         if footprint:
             with self._lock:
                 self.sharing.add(job.folder, footprint)
-                self.folder.add_dependencies(footprint.inputs, outputs=set(map(name_of, footprint.written)))
-        for subset in step.predicts:
-            with atomic(self.part(step, subset)) as draft:
-                self.task.write_predictions(draft, job.inputs[subset], predictions[subset])
+                folder.add_dependencies(footprint.inputs, outputs=set(map(name_of, footprint.written)))
+        for subset in fit.predicts:
+            with atomic(output_file(folder, fit, subset)) as draft:
+                job.task.write_predictions(draft, job.inputs[subset], predictions[subset])
+        return done
+
+
+def output_file(folder: RunFolder, fit: Fit, subset: str) -> Path:
+    return folder.job(fit.name) / f"{subset}.output"
+
+
+def notes_on_files(plan: Plan, folder: RunFolder) -> list[str]:
+    """Where the files are that the system meant for the working folder."""
+    for fit in plan.fits:
+        if file := next(filter(Path.is_file, (folder.job(fit.name) / WRITTEN).rglob("*")), None):
+            return [f"Each fit's files are kept apart from the working folder: see {file}."]
+    return []
+
+
+def tidy(plan: Plan, folder: RunFolder) -> None:
+    """Once the run has succeeded, keep only the logs and work folders that hold something."""
+    for fit in plan.fits:
+        job_folder = folder.job(fit.name)
+        shutil.rmtree(job_folder / MODEL, ignore_errors=True)
+        for path in (job_folder / DONE, *(output_file(folder, fit, subset) for subset in fit.predicts)):
+            path.unlink(missing_ok=True)
+        with suppress(OSError):
+            if not (job_folder / LOG).stat().st_size:
+                (job_folder / LOG).unlink()
+        for empty in (job_folder / WORK, job_folder, job_folder.parent):
+            with suppress(OSError):
+                empty.rmdir()
+
+
+def _is_saved(folder: RunFolder, fit: Fit) -> bool:
+    needed = [folder.job(fit.name) / DONE, *(output_file(folder, fit, subset) for subset in fit.predicts)]
+    if fit.saves:
+        needed.append(folder.job(fit.name) / MODEL)
+    return all(map(Path.exists, needed))

@@ -1,129 +1,142 @@
-"""`run` and `sweep`: train, predict, check, score, save and log."""
+"""`run`: train, predict, check, score, save and log."""
 
 from __future__ import annotations
 
-import itertools
-import json
-from collections.abc import Mapping, Sequence
-from contextlib import closing
-from dataclasses import dataclass, replace
+import logging
+import time
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from sharedtask.base.errors import RunFailed, UsageError
-from sharedtask.base.names import slug
-from sharedtask.base.redaction import public_params
-from sharedtask.contract.task import Task
+from sharedtask.base.errors import UsageError
+from sharedtask.base.keywords import command_taking
+from sharedtask.data.protocol import EvaluationProtocol
+from sharedtask.data.store import Data, open_data
+from sharedtask.data.training import TrainingData
+from sharedtask.discovery.registry import get_task
 from sharedtask.results.record import Run
-from sharedtask.results.run_folder import Plan, open_folder
-from sharedtask.running.experiment import Experiment, Settings
-from sharedtask.running.workers.sharing import Sharing
+from sharedtask.results.run_folder import RECORD, RunFolder, open_folder
+from sharedtask.results.scores import add_notes
+from sharedtask.results.tracks import choose_track
+from sharedtask.running import models
+from sharedtask.running.failures import RunFailed, describe_failures
+from sharedtask.running.planning import Plan, plan_fits
+from sharedtask.running.recording import blank_record, enter_outcomes
+from sharedtask.running.requests import RunRequest
+from sharedtask.running.resolving import Setup, find_system, set_up
+from sharedtask.running.resuming import plan_of_run
+from sharedtask.running.runner import Runner, notes_on_files, start_runner, tidy
+from sharedtask.running.training import fit_and_save, save_model
+from sharedtask.tracking.client import warming_up
+from sharedtask.tracking.syncing import log_or_defer, mark_pending
 
-MOST_RUNS = 1000
+log = logging.getLogger("sharedtask")
 
 
-def run(task: str | Path | Task, system: str | type | None = None, **settings: Any) -> Run:
-    """Evaluate a system, given by name, as `file.py:Class` or as a class. The keywords are those of `Settings`.
+@command_taking(RunRequest)
+def run(request: RunRequest) -> Run:
+    """Evaluate a system, given by name, as `file.py:Class` or as a class.
 
     If it fails on some subsets the others are still scored, and `RunFailed.run` holds them.
     """
-    experiment = Experiment(task, system, Settings(**settings))
-    with closing(experiment.start_pool()) as pool:
-        folder = experiment.open_folder(experiment.settings.out)
-        result = experiment.carry_out(pool, folder, Sharing())
-    experiment.report(result)
-    if result.failed:
-        raise RunFailed(describe_failures(result), result)
-    return result
-
-
-def describe_failures(result: Run) -> str:
-    by_cause: dict[str, list[str]] = {}
-    for subset, failure in result.failed.items():
-        by_cause.setdefault(failure.partition("\n")[0], []).append(subset)
-    lines = [
-        f"{result.system.name} failed on {', '.join(same)}: {result.failed[same[0]]}" for same in by_cause.values()
-    ]
-    return "\n".join([*lines, "What finished is kept; --resume redoes only the rest."])
+    resolved = resolve(request)
+    with start_runner(request, resolved.setup.system, resolved.most_fits) as runner:
+        plan, record = plan_run(resolved)
+        record = carry_out(request, plan, record, runner, request.out)
+    announce(request, record)
+    if record.failed:
+        raise RunFailed(describe_failures(record), record)
+    return record
 
 
 @dataclass(frozen=True)
-class Spread:
-    """One system and parameter setting over its seeds."""
+class ResolvedRun:
+    """A request whose names are looked up, and whose options agree. No data has been read yet."""
 
-    label: str
-    runs: list[Run]
-    mean: dict[str, float | None]
-    deviation: dict[str, float | None]
-    """The sample standard deviation; `None` for a single run."""
+    setup: Setup
+    protocol: EvaluationProtocol
+    track: str
+    saves_model: bool
 
+    @property
+    def most_fits(self) -> int:
+        fits = [self.protocol.most_folds(subset) for subset in self.setup.subsets]
+        return max(fits) if self.setup.system.joint else sum(fits)
 
-@dataclass(frozen=True)
-class Sweep:
-    runs: list[Run]
-    summary: list[Spread]
-    """Runs that failed on any subset are left out, since their averages cover other data."""
-
-    def as_json(self) -> dict[str, Any]:
-        summary = [{"label": s.label, "runs": len(s.runs), "mean": s.mean, "std": s.deviation} for s in self.summary]
-        return {"runs": [run.as_json() for run in self.runs], "summary": summary}
-
-
-def sweep(
-    task: str | Path | Task,
-    systems: Sequence[str | type | None],
-    *,
-    seeds: Sequence[int] = (0,),
-    grid: Mapping[str, Sequence[Any]] | None = None,
-    **settings: Any,
-) -> Sweep:
-    """One run for each system, seed and combination of the values in `grid`. A failed run stops no other."""
-    base, grid = Settings(**settings), grid or {}
-    if base.save_model:
-        raise UsageError("--save-model keeps one model, and a sweep makes several.\nSave each in a run of its own.")
-    if not 0 < len(systems) * len(seeds) * np.prod([len(values) for values in grid.values()], dtype=float) <= MOST_RUNS:
-        raise UsageError(f"a sweep has 1 to {MOST_RUNS} runs.\nGive fewer systems, seeds or values.")
-    points = [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
-    experiments: list[Experiment] = []
-    for system, point, seed in itertools.product(systems, points, seeds):
-        chosen = replace(base, params={**base.params, **point}, seed=seed)
-        experiments.append(Experiment(task, system, chosen, data=experiments[0].data if experiments else None))
-    labels = [_label(experiment, grid) for experiment in experiments]
-    names = [f"{n:03}-{slug(label)}" for n, label in enumerate(labels, 1)]
-    first, needs = experiments[0], [experiment.dependencies() for experiment in experiments]
-    planned = Plan(
-        label="+".join(dict.fromkeys(["sweep", *(experiment.info.name for experiment in experiments)])),
-        folders=names,
-        depends_on={name: json.dumps([need.get(name) for need in needs]) for each in needs for name in each},
-    )
-    inputs = [path for experiment in experiments for path in experiment.input_paths]
-    parent = open_folder(first.task, planned, base.out, inputs, resume=base.resume)
-    sharing = Sharing()
-    runs, each = [], len(points) * len(seeds)
-    for start in range(0, len(experiments), each):  # new workers for each system, so that none sees another's modules
-        with parent.locked(), closing(experiments[start].start_pool()) as pool:
-            for experiment, name in zip(experiments[start : start + each], names[start:], strict=False):
-                folder = experiment.open_folder(parent.path / name)
-                runs.append(experiment.carry_out(pool, folder, sharing, parent.plan().id))
-                experiment.report(runs[-1])
-    starts = range(0, len(runs), len(seeds))
-    return Sweep(runs, [_spread(labels[start], runs[start : start + len(seeds)]) for start in starts])
+    def has_seen(self, subset: str, split: str) -> bool:
+        """Whether the system comes trained on the gold of this part of the data."""
+        if self.setup.model and self.setup.model.has_seen(self.protocol.data.read(subset, split).inputs):
+            return True
+        return self.setup.system.trained_on_task_data and split == "train"
 
 
-def _label(experiment: Experiment, grid: Mapping[str, Sequence[Any]]) -> str:
-    values = (f"{key}={value}" for key, value in public_params(experiment.settings.params).items() if key in grid)
-    return " ".join([experiment.info.name, *values])
+def resolve(request: RunRequest, data: Data | None = None) -> ResolvedRun:
+    """The runs of a sweep pass on their `data`, so that it is read once."""
+    if request.split == "train":
+        raise UsageError("a system cannot be evaluated on its training set.\nUse --split dev or --split test.")
+    if request.split == "dev" and request.train_on == "train+dev":
+        raise UsageError("--train-on train+dev would train on the dev set that it scores.\nAdd --split test.")
+    if request.model and request.save_model:
+        raise UsageError("give --model or --save-model, not both.")
+    task = get_task(request.task, request.options)
+    system, model = find_system(task, request.system, request.model)
+    data = data or open_data(task, request.dataset, request.data, or_sample=True, encoding=request.encoding)
+    protocol = EvaluationProtocol(data, request.split, request.no_dev)
+    subsets = data.select(request.subsets)
+    if model and not request.subsets and not system.joint:
+        subsets = [subset for subset in subsets if subset in model.manifest.subsets] or subsets
+    training = TrainingData(data, request.train_on)
+    setup = set_up(task, system, subsets, request.params, request.seed, training=training, model=model)
+    track = choose_track(task.rules, setup.info, request.track)
+    if request.save_model:
+        out = Path(request.out) if request.out else None
+        models.check_destination(Path(request.save_model), system, setup.input_paths, out)
+    setup.configured.check()
+    return ResolvedRun(setup, protocol, track, bool(request.save_model))
 
 
-def _spread(label: str, runs: Sequence[Run]) -> Spread:
-    whole = [run for run in runs if not run.failed]
-    mean: dict[str, float | None] = {}
-    deviation: dict[str, float | None] = {}
-    for name in whole[0].overall if whole else ():
-        values = np.array([run.overall.get(name) for run in whole], float)
-        defined = np.isfinite(values).all()
-        mean[name] = float(values.mean()) if defined else None
-        deviation[name] = float(values.std(ddof=1)) if defined and len(whole) > 1 else None
-    return Spread(label, whole, mean, deviation)
+def plan_run(resolved: ResolvedRun) -> tuple[Plan, Run]:
+    """Read the data. Returns the fits to do, and the record that awaits their scores."""
+    listed, skipped = resolved.protocol.evaluations(resolved.setup.subsets, resolved.has_seen)
+    evaluations = {evaluation.subset: evaluation for evaluation in listed}
+    record = blank_record(resolved.setup, resolved.protocol, resolved.track, evaluations)
+    record.skipped = skipped
+    return plan_fits(resolved.setup, evaluations, save=resolved.saves_model), record
+
+
+def carry_out(request: RunRequest, plan: Plan, record: Run, runner: Runner, out: str | Path | None) -> Run:
+    """Do what the run's folder still lacks, then score and store."""
+    setup = plan.setup
+    folder = open_folder(setup.task, plan_of_run(setup, record), out, setup.input_paths, resume=request.resume)
+    with folder.locked(), warming_up(request.log):
+        if (folder.path / RECORD).exists() and folder.succeeded:
+            _complete_model(request, setup, runner, folder)
+            return folder.record()
+        started, record.id = time.perf_counter(), folder.plan().id
+        outcomes = runner.run(plan, folder)
+        counts = enter_outcomes(record, plan, outcomes, folder)
+        add_notes(record, notes_on_files(plan, folder))
+        if request.save_model and not record.failed:
+            save_model(plan, folder, Path(request.save_model))
+        record.seconds = time.perf_counter() - started
+        if request.log:
+            mark_pending(record.id, folder)
+        folder.save(record, counts)
+        if not record.failed:
+            tidy(plan, folder)
+    return record
+
+
+def announce(request: RunRequest, record: Run) -> None:
+    """Scores first, since logging takes seconds."""
+    if request.observer:
+        request.observer.scored(record)
+    if request.log:
+        log_or_defer(record)
+
+
+def _complete_model(request: RunRequest, setup: Setup, runner: Runner, folder: RunFolder) -> None:
+    """A run that has ended can still lack its model."""
+    if request.save_model and not models.is_saved(Path(request.save_model), folder.plan().id):
+        fit_and_save(setup, runner, folder, Path(request.save_model))
+    else:
+        log.warning("nothing was left to do in %s.", folder.path)

@@ -18,7 +18,7 @@ from sharedtask.base.errors import UsageError, quote, unknown
 from sharedtask.base.files import writing
 from sharedtask.contract.task import Task
 from sharedtask.data.store import SAMPLE, datasets
-from sharedtask.discovery.registry import registry
+from sharedtask.discovery.registry import get_task, registry
 
 TEMPLATES = Path(__file__).with_name("templates")
 NOUNS = ("system", "metric", "task")
@@ -44,7 +44,7 @@ def new(
         raise unknown("kind of project", noun, NOUNS)
     if not task and noun != "task":
         raise UsageError(f"say which task the {noun} is for.\nAdd --task; `sharedtask list tasks` shows them.")
-    parent, folder = registry().task(task) if task else None, Path(out or name)
+    parent, folder = get_task(task) if task else None, Path(out or name)
     values = _names(name)
     _check_free(noun, name, values["module"], parent, folder)
     values |= _about(parent) if parent else {"first_system": "most-frequent"}
@@ -77,7 +77,7 @@ def _check_free(noun: str, name: str, module: str, task: Task | None, folder: Pa
     if task is None or noun == "task":
         taken = [other for each in registry().tasks() for other in (each.name, each.kind)] + [task.name if task else ""]
     else:
-        taken = list(registry().systems(task)) if noun == "system" else [m.name for m in registry().metrics(task)]
+        taken = list(registry().systems(task)) if noun == "system" else [m.name for m in task.offers.metrics]
     if name in taken:
         raise UsageError(f"there is a {noun} called {name} already.\nChoose another name.")
     if importlib.util.find_spec(module):
@@ -89,7 +89,7 @@ def _check_free(noun: str, name: str, module: str, task: Task | None, folder: Pa
 def _about(task: Task) -> dict[str, Any]:
     return {
         "task": task.name,
-        "reference": task.name if registry().is_installed(task) else str(task.declaration.path),
+        "reference": task.name if task.offers.is_installed else str(task.declaration.path),
         "score": task.rules.ranking.score,
         "starter": (task.starter or TEMPLATES / "starter.txt").read_text(encoding="utf-8").rstrip(),
         "first_system": next(iter(registry().systems(task))),
@@ -106,7 +106,7 @@ def _test_data(task: Task) -> Path:
 
 
 def _sample(task: Task) -> Path | None:
-    sample = registry().datasets(task).get(SAMPLE)
+    sample = task.offers.datasets.get(SAMPLE)
     return sample.path if sample else None
 
 

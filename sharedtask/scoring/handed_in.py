@@ -12,15 +12,16 @@ from pathlib import Path
 from typing import Any
 
 from sharedtask.base.errors import InputError, SharedTaskError, UsageError, quote
+from sharedtask.contract.parts import Submitting, task_part
 from sharedtask.contract.task import Split, Task, one_per_input
 from sharedtask.data.archives import gather, is_archive
 from sharedtask.data.copies import data_among
-from sharedtask.data.protocol import Evaluation, Protocol
+from sharedtask.data.protocol import Evaluation, EvaluationProtocol
 from sharedtask.data.splits import EVALUATED, choose_split, predicted_splits, split_in_name
 from sharedtask.data.store import Data
 from sharedtask.results.record import Run
 from sharedtask.results.run_folder import COUNTS, JOBS, PLAN, RECORD, RunFolder
-from sharedtask.results.scores import score_subset
+from sharedtask.results.scores import blank_result, score_subset
 from sharedtask.scoring.description import Description, beside, is_description, read_description
 from sharedtask.text.text_file import TextFile
 
@@ -83,7 +84,7 @@ class HandedIn:
         """The files that hold several subsets' predictions, each with a reader for every subset in it."""
         for file in (*self.named, *self.found):
             if file not in self._joined:
-                self._joined[file] = task.predictions_in(file, named=file in self.named)
+                self._joined[file] = task_part(task, Submitting).predictions_in(file, named=file in self.named)
         return {file: readers for file, readers in self._joined.items() if readers}
 
     def named_splits(self, task: Task) -> list[str]:
@@ -114,7 +115,7 @@ class HandedIn:
                     count += 1
         for file in self.named:
             if file not in joined and file.path.is_file():
-                count += len(subsets_fitting(file, Protocol(data, split)))
+                count += len(subsets_fitting(file, EvaluationProtocol(data, split)))
         return count
 
     def run_of(self, file: TextFile) -> Run | None:
@@ -173,7 +174,9 @@ def hand_in(paths: Sequence[str | Path] | HandedIn, encoding: str) -> Iterator[H
         yield HandedIn.of(named, found)
 
 
-def check(task: Task, handed: HandedIn, protocol: Protocol, wanted: Sequence[str], notes: list[str]) -> list[Checked]:
+def check(
+    task: Task, handed: HandedIn, protocol: EvaluationProtocol, wanted: Sequence[str], notes: list[str]
+) -> list[Checked]:
     """Read each file against its subset's inputs. `wanted` are the subsets that the user named, if any."""
     subsets = list(wanted or protocol.data.parts)
     files: dict[str, TextFile] = {}
@@ -202,7 +205,7 @@ def check(task: Task, handed: HandedIn, protocol: Protocol, wanted: Sequence[str
     return results
 
 
-def subsets_fitting(file: TextFile, protocol: Protocol) -> list[str]:
+def subsets_fitting(file: TextFile, protocol: EvaluationProtocol) -> list[str]:
     """The subsets that a file would be read as, if it were given by itself."""
     try:
         return [
@@ -228,7 +231,9 @@ def _read(task: Task, handed: HandedIn, file: TextFile, evaluation: Evaluation) 
         cause = str(doubt).splitlines()[0].removeprefix(f"{file}: ")
     # A system's own output is scored however odd it is, but somebody may have changed the file since.
     predictions = task.for_own_files().checked_predictions(file, examples, own=True)
-    same_setting = made.gold_digest == evaluation.result(task).gold_digest and run.options == task.score_settings()
+    same_setting = (
+        made.gold_digest == blank_result(task, evaluation).gold_digest and run.options == task.score_settings()
+    )
     if not (made.scores and same_setting):
         file.note(f"it is taken as its run wrote it, although {cause}")
     elif _ranking_score(task, run, evaluation, predictions) != made.scores.get(task.rules.ranking.score):
@@ -243,7 +248,7 @@ def _ranking_score(task: Task, run: Run, evaluation: Evaluation, predictions: An
 
 
 def assign(
-    task: Task, handed: HandedIn, protocol: Protocol, subsets: Sequence[str], notes: list[str]
+    task: Task, handed: HandedIn, protocol: EvaluationProtocol, subsets: Sequence[str], notes: list[str]
 ) -> Iterator[tuple[TextFile, str | None]]:
     """Each file of predictions with its subset, or with `None` where only its content can tell."""
     known, names, joined = protocol.data.subsets, task.prediction_names(protocol.split), handed.joined(task)
@@ -277,7 +282,9 @@ def subset_in_path(path: Path, subsets: Sequence[str]) -> str | None:
     return max(prefixes, key=len) if prefixes else folder if folder in subsets else None
 
 
-def _only_fit(task: Task, handed: HandedIn, file: TextFile, protocol: Protocol, subsets: Sequence[str]) -> Checked:
+def _only_fit(
+    task: Task, handed: HandedIn, file: TextFile, protocol: EvaluationProtocol, subsets: Sequence[str]
+) -> Checked:
     if file.is_pipe or not file.path.is_file():
         next(file.blocks(), None)
         raise UsageError(f"{file} can be read only once.\nSay which subset it is for, with --subset.")

@@ -9,26 +9,26 @@ from pathlib import Path
 from typing import Any
 
 from sharedtask.base.errors import InputError, UsageError
-from sharedtask.base.files import atomic
-from sharedtask.base.names import check_name, is_name
-from sharedtask.base.progress import Observer
+from sharedtask.base.files import Paths, as_paths, atomic
+from sharedtask.base.names import check_name
 from sharedtask.base.redaction import redact
-from sharedtask.contract.rules import SPLITS, Dataset, Rules
-from sharedtask.contract.task import Task, with_notes
+from sharedtask.contract.rules import Rules
+from sharedtask.contract.task import Task
 from sharedtask.data.copies import reference_files
-from sharedtask.data.protocol import Protocol
+from sharedtask.data.loose import loose_data
+from sharedtask.data.protocol import EvaluationProtocol
 from sharedtask.data.splits import EVALUATED, split_in_name
-from sharedtask.data.store import Data, open_data, split_names
-from sharedtask.discovery.registry import registry
+from sharedtask.data.store import open_data
+from sharedtask.data.training import TrainingData
+from sharedtask.discovery.registry import get_task
+from sharedtask.results.observer import Observer
 from sharedtask.results.record import Run, SystemInfo
-from sharedtask.results.run_folder import Plan, open_folder
+from sharedtask.results.run_folder import RunPlan, open_folder
 from sharedtask.results.scores import add_notes, new_run, score_subset, summarize
-from sharedtask.running.configuration import choose_track
+from sharedtask.results.tracks import choose_track
 from sharedtask.scoring.handed_in import Checked, HandedIn, check, hand_in
-from sharedtask.text.text_file import TextFile
 from sharedtask.tracking.syncing import log_or_defer, mark_pending
 
-Paths = str | Path | Sequence[str | Path]
 UNNAMED = "predictions"
 
 
@@ -67,7 +67,7 @@ def validate(task: str | Path | Task, pred: Paths, **against: Any) -> Validation
     The keywords are those of `Against`. No gold is needed.
     """
     reference = Against(**against)
-    chosen = registry().task(task, reference.options)
+    chosen = get_task(task, reference.options)
     with hand_in(as_paths(pred), reference.encoding) as handed:
         return check_handed_in(chosen, handed, reference)[1]
 
@@ -91,7 +91,7 @@ def score(
     The other keywords are those of `Against`.
     """
     started, reference = time.perf_counter(), Against(**against)
-    chosen, paths = registry().task(task, reference.options), [] if isinstance(pred, HandedIn) else as_paths(pred)
+    chosen, paths = get_task(task, reference.options), [] if isinstance(pred, HandedIn) else as_paths(pred)
     with hand_in(pred if isinstance(pred, HandedIn) else paths, reference.encoding) as handed:
         info = declared_system(handed, system or UNNAMED, resources, licence, source)
         protocol, validation = check_handed_in(chosen, handed, reference)
@@ -117,11 +117,11 @@ def score(
     run.seconds, log = time.perf_counter() - started, log and bool(system)
     if system or out:
         inputs = [*paths, *as_paths(reference.inputs), protocol.data.folder]
-        folder = open_folder(chosen, Plan(id=run.id, label=info.name, folders=list(counts)), out, inputs)
+        folder = open_folder(chosen, RunPlan(id=run.id, label=info.name, folders=list(counts)), out, inputs)
         for item in checked:
             subset, earlier = item.evaluation.subset, handed.run_of(item.file)
             made = earlier and earlier.results.get(subset)
-            run.results[subset].train_digest = made.train_digest if made else protocol.train_digest(subset)
+            run.results[subset].train_digest = made.train_digest if made else TrainingData(protocol.data).digest(subset)
             with atomic(folder.predictions(chosen, subset, run.split)) as draft:
                 chosen.for_own_files().write_predictions(draft, item.evaluation.examples.inputs, item.predictions)
         if log:
@@ -148,10 +148,6 @@ def _carry_over(run: Run, handed: HandedIn, checked: Sequence[Checked]) -> None:
         run.sample = run.sample or earlier.sample
         if earlier.train_on not in (None, "train"):
             run.train_on = earlier.train_on
-
-
-def as_paths(paths: Paths) -> list[Path]:
-    return [Path(paths)] if isinstance(paths, str | Path) else [Path(path) for path in paths]
 
 
 def declared_system(handed: HandedIn, name: str, resources: Sequence[str], licence: str, source: str) -> SystemInfo:
@@ -188,7 +184,7 @@ def declared_track(
 
 def check_handed_in(
     task: Task, handed: HandedIn, against: Against, preferred: Sequence[str] = ()
-) -> tuple[Protocol, Validation]:
+) -> tuple[EvaluationProtocol, Validation]:
     """`preferred` are the splits to take where the files are for several, or do not tell."""
     gold = Path(against.gold) if against.gold else None
     if (gold or against.inputs) and (against.dataset or against.data):
@@ -205,7 +201,7 @@ def check_handed_in(
         reference, handed = reference_files(data), handed.without_data(task, data)
         split, is_assumed = against.split or handed.split(task, data, preferred), False
     held_out = any(result.protocol == "holdout" for run in handed.runs.values() for result in run.results.values())
-    protocol = Protocol(data, split, "holdout" if held_out else against.no_dev)
+    protocol = EvaluationProtocol(data, split, "holdout" if held_out else against.no_dev)
     notes: list[str] = []
     checked = check(task, handed, protocol, wanted, notes)
     for item in checked:
@@ -225,30 +221,3 @@ def _loose_split(task: Task, handed: HandedIn, gold: Path | None) -> str | None:
     if named := handed.named_splits(task):
         return named[0]
     return "test" if handed.mentions_test else None
-
-
-def loose_data(
-    task: Task, gold: Path | None, text: Paths, named: str | Sequence[str] | None, split: str, encoding: str
-) -> Data:
-    """A dataset of the one subset that some files hold."""
-    inputs = [TextFile(path, encoding) for path in as_paths(text)]
-    path = (gold or inputs[0].path).absolute()
-    gold_file = TextFile(gold, encoding) if gold else None
-    files = [gold_file, *inputs] if gold_file else inputs
-    if several := task.subsets_in(files[0]):
-        data = Data(task, Dataset(name=path.name, task=task.name, parts={s: [] for s in task.rules.subsets}), path)
-        for subset, part in several.items():
-            data.preload(check_name("subset", subset), split, with_notes(part, files))
-        data.parts = {subset: [split] for subset in data.select(named)}
-        return data
-    examples = with_notes(task.read_files(gold_file, inputs), files)
-    in_layout = any(path in task.split_files(path.parent, name) for name in SPLITS) and is_name(path.parent.name)
-    subsets = split_names(named) or [path.parent.name if in_layout else task.default_subset]
-    if len(subsets) > 1:
-        raise UsageError(f"{path.name} holds one subset.\nGive --subset one name, or use a data folder.")
-    subset = check_name("subset", subsets[0])
-    # One language of a task that ranks an average over several is not a complete result.
-    official = task.rules.subsets if subset in task.rules.subsets else []
-    data = Data(task, Dataset(name=path.name, task=task.name, parts={name: [] for name in official}), path)
-    data.preload(subset, split, examples)
-    return data

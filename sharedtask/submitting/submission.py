@@ -12,28 +12,21 @@ from typing import Any
 import msgspec
 
 from sharedtask.base.errors import InputError, SharedTaskError, UsageError
-from sharedtask.base.files import refuse_overlap, write_toml
+from sharedtask.base.files import Paths, as_paths, refuse_overlap, write_toml
 from sharedtask.base.redaction import redact
+from sharedtask.contract.parts import Submitting, task_part
 from sharedtask.contract.rules import Phase
 from sharedtask.contract.task import Split, Task
 from sharedtask.data.archives import pack
 from sharedtask.data.phases import objection, phase_named, pins
 from sharedtask.data.store import datasets
-from sharedtask.discovery.registry import registry
+from sharedtask.discovery.registry import get_task
 from sharedtask.results.labels import as_text
 from sharedtask.results.licences import remarks_on
 from sharedtask.scoring.description import Description, beside
 from sharedtask.scoring.handed_in import HandedIn, hand_in
-from sharedtask.scoring.scoring import (
-    Against,
-    Paths,
-    Validation,
-    as_paths,
-    check_handed_in,
-    declared_system,
-    declared_track,
-)
-from sharedtask.tracking.lookup import Catalog
+from sharedtask.scoring.scoring import Against, Validation, check_handed_in, declared_system, declared_track
+from sharedtask.tracking.lookup import LoggedRuns
 from sharedtask.tracking.restoring import folder_of
 
 ARCHIVE = "submission.zip"
@@ -73,15 +66,15 @@ def submit(
     `runs` are logged runs, by id or by system. The other keywords are those of `Against`.
     """
     reference, paths = Against(**against), as_paths(pred)
-    chosen = registry().task(task, reference.options)
+    chosen = get_task(task, reference.options)
     if phase and any_inputs:
         raise UsageError("give --phase or --no-phase, not both.")
     phases = {phase: phase_named(chosen, phase)} if phase else {} if any_inputs else chosen.rules.phases
     if not (paths or runs):
         raise UsageError("say what to hand in.\nGive --run SYSTEM for its latest test run, or --pred PATH.")
-    catalog = Catalog(chosen, reference.split or (phases[phase].split if phase else "test"), reference.dataset)
+    logged = LoggedRuns(chosen, reference.split or (phases[phase].split if phase else "test"), reference.dataset)
     names = [runs] if isinstance(runs, str) else runs
-    paths += [folder_of(chosen, catalog.find(name, scored=False)).path for name in names]
+    paths += [folder_of(chosen, logged.find(name, scored=False)).path for name in names]
     archive = _destination(Path(out), paths)
     with hand_in(paths, reference.encoding) as handed:
         info = declared_system(handed, system or _name(handed), resources, licence, source)
@@ -102,10 +95,12 @@ def submit(
         params=_params(handed),
     )
     with tempfile.TemporaryDirectory() as scratch:
-        chosen.for_own_files().write_submission(Path(scratch, chosen.rules.submission.folder), validation.split, parts)
+        task_part(chosen.for_own_files(), Submitting).write_submission(
+            Path(scratch, chosen.rules.submission.folder), validation.split, parts
+        )
         pack(Path(scratch), archive, _OWN_MARK)
     write_toml(beside(archive), msgspec.to_builtins(description))
-    notes = [*catalog.notes, *validation.notes, *_reminders(chosen, accepted, validation), *remarks_on(info.licence)]
+    notes = [*logged.notes, *validation.notes, *_reminders(chosen, accepted, validation), *remarks_on(info.licence)]
     if chosen.rules.ranking.winner == "open-source" and not info.is_open_source:
         notes.append("Only an open-source system can win: declare it with --licence and --source.")
     sentences = {subset: len(part.inputs) for subset, part in parts.items()}

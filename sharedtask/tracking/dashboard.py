@@ -18,7 +18,7 @@ from sharedtask.base.files import home
 from sharedtask.base.processes import ProcessGroup
 from sharedtask.base.redaction import redact
 from sharedtask.contract.task import Task
-from sharedtask.discovery.registry import registry
+from sharedtask.discovery.registry import get_task, registry
 from sharedtask.tracking import saved_views
 from sharedtask.tracking.client import QUIET, connection, experiment_id, is_server, mlflow, tracking_uri
 from sharedtask.tracking.reading import logged_runs
@@ -63,7 +63,7 @@ def ui(task: str | Path | Task | None = None, port: int = 5000) -> Iterator[Dash
 
 def landing_page(task: str | Path | Task | None) -> str:
     """The task's runs with their scores. Without a task it is the only one that has runs, or else the list of all."""
-    tasks = [registry().task(task)] if task else registry().tasks()
+    tasks = [get_task(task)] if task else registry().tasks()
     with connection() as client:
         active = {experiment.name for experiment in client.search_experiments()}
         pages = [_prepare(client, each) for each in tasks if task or each.name in active]

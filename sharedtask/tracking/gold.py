@@ -11,16 +11,17 @@ from pathlib import Path
 from typing import Any
 
 from sharedtask.base.errors import InputError, SharedTaskError, UsageError
+from sharedtask.base.files import Paths
+from sharedtask.contract.parts import Fold, Output
 from sharedtask.contract.task import Split, Task
-from sharedtask.data.protocol import Evaluation, Protocol
+from sharedtask.data.loose import loose_data
+from sharedtask.data.protocol import Evaluation, EvaluationProtocol
 from sharedtask.data.store import Data, datasets, open_data
-from sharedtask.discovery.registry import registry
-from sharedtask.display.views import Fold, Output
+from sharedtask.data.training import TrainingData
 from sharedtask.results.record import Run
 from sharedtask.results.resampling import Counted
-from sharedtask.results.scores import Counts, score_subset
+from sharedtask.results.scores import Counts, blank_result, score_subset
 from sharedtask.results.significance import Measure
-from sharedtask.scoring.scoring import Paths, loose_data
 from sharedtask.text.text_file import TextFile
 from sharedtask.tracking.lookup import Entry, Withheld
 from sharedtask.tracking.moving import places
@@ -54,7 +55,7 @@ class GoldFinder:
 
     def task_of(self, task: Task, run: Run) -> Task:
         """The task with the options that the run was scored under."""
-        return registry().task(task, {**self.options, **run.options})
+        return task.with_options({**self.options, **run.options})
 
     def output(self, task: Task, entry: Entry, subset: str) -> Output:
         run, task = entry.run, self.task_of(task, entry.run)
@@ -86,15 +87,16 @@ class GoldFinder:
             self._counted[entry, subset] = score_subset(task, deepcopy(entry.run), subset, examples, output.predictions)
         return measure.counts(entry.run, {subset: self._counted[entry, subset]}, subset)
 
-    def _evaluation(self, task: Task, run: Run, subset: str) -> tuple[Protocol, Evaluation]:
+    def _evaluation(self, task: Task, run: Run, subset: str) -> tuple[EvaluationProtocol, Evaluation]:
         wanted, tried = run.results[subset], []
         no_dev = "holdout" if wanted.protocol == "holdout" else "cv"
         for data in self._candidates(task, run, subset):
             if subset in data.parts:
                 tried.append(str(data.folder))
                 with suppress(SharedTaskError) if not self.was_told else nullcontext():
-                    protocol = Protocol(data, run.split, no_dev, run.train_on or "train")
-                    found = (evaluation := protocol.evaluations([subset])[0][0]).result(task)
+                    protocol = EvaluationProtocol(data, run.split, no_dev)
+                    evaluation = protocol.evaluations([subset])[0][0]
+                    found = blank_result(task, evaluation)
                     if (found.inputs_digest, found.gold_digest) == (wanted.inputs_digest, wanted.gold_digest):
                         return protocol, evaluation
         others = f" What {' and '.join(dict.fromkeys(tried))} holds differs from it." if tried else ""
@@ -125,11 +127,11 @@ class GoldFinder:
         return self._opened[key]
 
 
-def _folds(run: Run, protocol: Protocol, evaluation: Evaluation) -> Sequence[Fold]:
+def _folds(run: Run, protocol: EvaluationProtocol, evaluation: Evaluation) -> Sequence[Fold]:
     subset, inputs = evaluation.subset, evaluation.examples.inputs
-    digest = run.results[subset].train_digest
-    if digest is None or digest != protocol.train_digest(subset):
+    digest, source = run.results[subset].train_digest, TrainingData(protocol.data, run.train_on or "train")
+    if digest is None or digest != source.digest(subset):
         return []
     if len(evaluation.folds) > 1:
-        return [Fold(rows, protocol.training(subset, inputs, rows)) for rows in evaluation.folds]
-    return [Fold(range(len(inputs)), protocol.training(subset, inputs, evaluation.held_out(0)))]
+        return [Fold(rows, source.training(subset, inputs, rows)) for rows in evaluation.folds]
+    return [Fold(range(len(inputs)), source.training(subset, inputs, evaluation.held_out(0)))]

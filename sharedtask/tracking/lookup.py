@@ -15,7 +15,6 @@ from sharedtask.base.errors import InputError, SharedTaskError, UsageError, quot
 from sharedtask.base.files import read_json
 from sharedtask.contract.task import Task
 from sharedtask.data.store import split_names
-from sharedtask.discovery.registry import registry
 from sharedtask.results.labels import short_id
 from sharedtask.results.record import RUN_FORMAT, Run
 from sharedtask.results.run_folder import COUNTS, RECORD, RunFolder, read_counts
@@ -97,7 +96,7 @@ class Entry:
 
 
 @dataclass
-class Catalog:
+class LoggedRuns:
     """A task's logged runs, narrowed by `--split` and `--dataset`. MLflow is opened only if they are asked for."""
 
     task: Task
@@ -126,7 +125,7 @@ class Catalog:
         if self.split not in (None, "train", "dev", "test"):
             raise unknown("split", str(self.split), ("dev", "test"))
         datasets = {entry.run.dataset for entry in self.everything}
-        if self.dataset and self.dataset not in {*datasets, *registry().datasets(self.task)} and datasets:
+        if self.dataset and self.dataset not in {*datasets, *self.task.offers.datasets} and datasets:
             raise unknown("dataset", self.dataset, datasets, "These have logged runs.")
         wanted = (e for e in self.everything if self.split in (None, e.run.split))
         return [entry for entry in wanted if self.dataset in (None, entry.run.dataset)]

@@ -5,10 +5,9 @@ from __future__ import annotations
 import json
 from pathlib import Path
 
-from sharedtask.analysis.boards import interval_text
 from sharedtask.contract.task import Task
 from sharedtask.display.pages import render
-from sharedtask.display.tables import Cell, Table, markdown_safe
+from sharedtask.display.tables import Cell, Table, interval_text, markdown_safe
 from sharedtask.results.labels import CONTAMINATED, as_word, changed_settings
 from sharedtask.results.record import Run, Scores
 from sharedtask.results.significance import Intervals

@@ -18,7 +18,7 @@ import msgspec
 from sharedtask.base.errors import SharedTaskError
 from sharedtask.base.files import write_json
 from sharedtask.contract.task import Task
-from sharedtask.discovery.registry import registry
+from sharedtask.discovery.registry import get_task
 from sharedtask.results.labels import as_text
 from sharedtask.results.record import Run
 from sharedtask.results.run_folder import COUNTS, RECORD, RunFolder
@@ -87,7 +87,7 @@ def _task_of(run: Run) -> Task | None:
     """A run folder from another machine is logged without its task, and so without intervals."""
     for reference in (*map(str, places(run.task_file)), run.task):
         with suppress(SharedTaskError):
-            if (task := registry().task(reference)).name == run.task:
+            if (task := get_task(reference)).name == run.task:
                 return task
     return None
 

@@ -9,7 +9,7 @@ from sharedtask.base.errors import SharedTaskError
 from sharedtask.base.files import atomic
 from sharedtask.base.names import check_name
 from sharedtask.contract.task import Task
-from sharedtask.results.run_folder import Plan, RunFolder, open_folder
+from sharedtask.results.run_folder import RunFolder, RunPlan, open_folder
 from sharedtask.tracking.lookup import Entry
 from sharedtask.tracking.moving import is_in_another_home
 
@@ -27,7 +27,7 @@ def folder_of(task: Task, entry: Entry) -> RunFolder:
     with ExitStack() as stack:
         record, counts = entry.record(), entry.counts
         files = {subset: stack.enter_context(entry.predictions(task, subset)) for subset in run.results}
-        folder = open_folder(task, Plan(id=run.id, label=run.system.name, folders=list(run.results)), None)
+        folder = open_folder(task, RunPlan(id=run.id, label=run.system.name, folders=list(run.results)), None)
         for subset, path in files.items():
             with atomic(folder.predictions(task, subset, run.split)) as draft:
                 shutil.copyfile(path, draft)

@@ -19,7 +19,7 @@ from sharedtask.contract.task import Split, Task
 from sharedtask.data.phases import objection, phase_named
 from sharedtask.data.protocol import Evaluation
 from sharedtask.data.store import Data, open_data
-from sharedtask.discovery.registry import registry
+from sharedtask.discovery.registry import get_task
 from sharedtask.display.tables import Table
 from sharedtask.organizing.codabench.program import GOLD, INPUTS, SETTINGS, Column, Settings
 from sharedtask.organizing.codabench.schedule import schedule
@@ -60,7 +60,7 @@ def export_codabench(
     """Write a competition for one track to a new zip or folder: with the task's phases, or with one on `split`."""
     import yaml
 
-    chosen = registry().task(task, options)
+    chosen = get_task(task, options)
     rules, planned = chosen.rules, _phases(chosen, phases, split)
     if track and track not in rules.tracks:
         raise unknown("track", track, rules.tracks)
@@ -77,7 +77,7 @@ def export_codabench(
         for name, phase in planned.items():
             settings = {"track": track, "split": phase.split, "columns": list(columns)}
             _write_reference(chosen, folder / f"reference_{name}", gold[name], settings)
-        requirements = vendor(chosen, registry().metrics(chosen), folder / PROGRAM / "lib")
+        requirements = vendor(chosen, chosen.offers.metrics, folder / PROGRAM / "lib")
         values = {"rules": rules, "track": track, "task": chosen, "overview": _overview(chosen, competition)}
         values |= {"python": "{}.{}".format(*sys.version_info)}
         _write_fixed_files(folder, values | {"requirements": shlex.join(requirements)})
@@ -195,7 +195,7 @@ def _write_reference(task: Task, folder: Path, gold: Mapping[str, Split], settin
     for subset, part in gold.items():
         write_part(task, folder / GOLD, subset, settings["split"], part)
         write_part(task, folder / INPUTS, subset, settings["split"], Split(part.inputs))
-    if not (is_installed := registry().is_installed(task)):
+    if not (is_installed := task.offers.is_installed):
         write_toml(folder / TASK_FILE, standalone_rules(task))
     name = task.name if is_installed else TASK_FILE
     write_json(folder / SETTINGS, Settings(task=name, options=vars(task.for_own_files().options), **settings))

@@ -21,7 +21,7 @@ from sharedtask.base.redaction import redact
 from sharedtask.base.version import __version__
 from sharedtask.contract.system import System
 from sharedtask.discovery.system_files import code_digest, loose_file
-from sharedtask.running.workers.job import Job, JobFailed, Report, Result
+from sharedtask.running.workers.job import WORK, Job, JobFailed, Report, Result
 from sharedtask.running.workers.pool import LocalPool, cores
 
 CONNECT_SECONDS = 10
@@ -31,7 +31,7 @@ Files = dict[str, bytes]
 
 
 @dataclass
-class Parcel:
+class Shipment:
     """What goes to a Dask worker. The job stays pickled until the worker is known to have the right code."""
 
     command: str
@@ -79,14 +79,14 @@ class ClusterPool:
 
         system = f"{self.loose.path.name}:{self.loose.class_name}" if self.loose else job.system
         sent = cloudpickle.dumps(replace(job, system=system, search_path=[]))
-        model, work = _read(job.load_from), _read(job.folder / "work")
+        model, work = _read(job.load_from), _read(job.folder / WORK)
         try:
             if not (slots := self.client.nthreads()):
                 report(("progress", 0, None, "waiting for a Dask worker"))
-            parcel = Parcel(
+            shipment = Shipment(
                 self.command, sent, __version__, self.code_digest, self.sources, model, work, slots, self.keeps_state
             )
-            reply: Reply = self.client.submit(_perform, parcel, key=f"{job.name}-{uuid.uuid4().hex}").result()
+            reply: Reply = self.client.submit(_perform, shipment, key=f"{job.name}-{uuid.uuid4().hex}").result()
         except KilledWorker:
             raise JobFailed("several Dask workers died while they ran this job.") from None
         except CancelledError:
@@ -116,7 +116,7 @@ class ClusterPool:
 
 
 @dataclass
-class _Station:
+class _ThreadState:
     """What one Dask thread keeps between the jobs of a command."""
 
     pool: LocalPool
@@ -124,44 +124,44 @@ class _Station:
     idle_timer: threading.Timer | None = None
 
 
-_stations: dict[tuple[str, int], _Station] = {}
-_stations_lock = threading.RLock()
+_thread_states: dict[tuple[str, int], _ThreadState] = {}
+_thread_states_lock = threading.RLock()
 
 
-def _perform(parcel: Parcel) -> Reply:
-    job: Job = cloudpickle.loads(parcel.job)
-    if parcel.version != __version__ or (parcel.code_digest and parcel.code_digest != code_digest(job.system)):  # type: ignore[arg-type]
+def _perform(shipment: Shipment) -> Reply:
+    job: Job = cloudpickle.loads(shipment.job)
+    if shipment.version != __version__ or (shipment.code_digest and shipment.code_digest != code_digest(job.system)):  # type: ignore[arg-type]
         return Reply(failure="a Dask worker has other code installed than this machine.\nInstall the same on both.")
-    key = (parcel.command, threading.get_ident())
-    with _stations_lock:
-        if key not in _stations:
-            pool = LocalPool(1, keeps_state=parcel.keeps_state, threads=_threads(parcel.slots))
-            _stations[key] = _Station(pool, tempfile.TemporaryDirectory(prefix="sharedtask-"))
-            _write(Path(_stations[key].scratch.name, "code"), parcel.sources)
-        station = _stations[key]
-        if station.idle_timer:
-            station.idle_timer.cancel()
-            station.idle_timer = None
+    key = (shipment.command, threading.get_ident())
+    with _thread_states_lock:
+        if key not in _thread_states:
+            pool = LocalPool(1, keeps_state=shipment.keeps_state, threads=_threads(shipment.slots))
+            _thread_states[key] = _ThreadState(pool, tempfile.TemporaryDirectory(prefix="sharedtask-"))
+            _write(Path(_thread_states[key].scratch.name, "code"), shipment.sources)
+        state = _thread_states[key]
+        if state.idle_timer:
+            state.idle_timer.cancel()
+            state.idle_timer = None
     reply = Reply()
-    with tempfile.TemporaryDirectory(dir=station.scratch.name, ignore_cleanup_errors=True) as scratch:
+    with tempfile.TemporaryDirectory(dir=state.scratch.name, ignore_cleanup_errors=True) as scratch:
         job.folder = Path(scratch, "job")
-        job.system = f"{station.scratch.name}/code/{job.system}" if parcel.sources else job.system
+        job.system = f"{state.scratch.name}/code/{job.system}" if shipment.sources else job.system
         job.load_from, job.save_to = (path and Path(scratch, "model") for path in (job.load_from, job.save_to))
-        _write(Path(scratch, "model"), parcel.model)
-        _write(job.folder / "work", parcel.work)
+        _write(Path(scratch, "model"), shipment.model)
+        _write(job.folder / WORK, shipment.work)
         try:
-            reply.result = station.pool.run(job, lambda e: reply.events.append(e) if e[0] == "metric" else None)
+            reply.result = state.pool.run(job, lambda e: reply.events.append(e) if e[0] == "metric" else None)
         except JobFailed as failure:
             reply.failure, reply.failure_type = str(failure), failure.kind
         if reply.result and (footprint := reply.result.footprint):
             # Of the files on this machine, the other end can check only the modules that it sent.
-            code = Path(station.scratch.name, "code").resolve()
-            sent = {name: footprint.inputs.get(name_of(code / name)) for name in parcel.sources}
+            code = Path(state.scratch.name, "code").resolve()
+            sent = {name: footprint.inputs.get(name_of(code / name)) for name in shipment.sources}
             footprint.inputs = {name: fingerprint(code / name) for name, used in sent.items() if used}
         reply.folder, reply.model = _read(job.folder), _read(job.save_to)
-    station.idle_timer = threading.Timer(IDLE_SECONDS, _close_if_idle, [key])
-    station.idle_timer.daemon = True
-    station.idle_timer.start()
+    state.idle_timer = threading.Timer(IDLE_SECONDS, _close_if_idle, [key])
+    state.idle_timer.daemon = True
+    state.idle_timer.start()
     return reply
 
 
@@ -177,21 +177,21 @@ def _threads(slots: dict[str, int]) -> int:
 
 
 def _close_if_idle(key: tuple[str, int]) -> None:
-    with _stations_lock:
-        if key in _stations and _stations[key].idle_timer:
+    with _thread_states_lock:
+        if key in _thread_states and _thread_states[key].idle_timer:
             _close(key)
 
 
 def _close_pools(command: str) -> None:
-    with _stations_lock:
-        for key in [key for key in _stations if key[0] == command]:
+    with _thread_states_lock:
+        for key in [key for key in _thread_states if key[0] == command]:
             _close(key)
 
 
 def _close(key: tuple[str, int]) -> None:
-    station = _stations.pop(key)
-    station.pool.close()
-    station.scratch.cleanup()
+    state = _thread_states.pop(key)
+    state.pool.close()
+    state.scratch.cleanup()
 
 
 def _read(folder: Path | None) -> Files:

@@ -22,6 +22,8 @@ from sharedtask.running.workers.footprint import Footprint
 from sharedtask.text.columns import Column
 
 JOINT = "all"
+LOG, WORK = "log.txt", "work"
+"""In a job's folder."""
 Report = Callable[[tuple[Any, ...]], None]
 
 
@@ -53,7 +55,7 @@ class Job:
 
     @property
     def log(self) -> Path:
-        return self.folder / "log.txt"
+        return self.folder / LOG
 
     @property
     def cache_dir(self) -> Path:
@@ -90,7 +92,7 @@ def prepare(job: Job, threads: int, report: Report) -> System:
         subset=JOINT if system.joint else subsets[0],
         languages=tuple(dict.fromkeys(language for subset in subsets for language in job.task.languages(subset))),
         inputs=job.inputs if system.joint else job.inputs[subsets[0]],
-        work_dir=job.folder / "work",
+        work_dir=job.folder / WORK,
         seed=job.seed,
         threads=threads,
         task=job.task,

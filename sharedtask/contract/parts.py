@@ -1,0 +1,153 @@
+"""The optional parts of a kind of task. A `Task` inherits those that it changes; the rest keep these defaults."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar, NamedTuple, TypeVar
+
+from sharedtask.contract.rules import SPLITS
+from sharedtask.contract.task import Split, Task
+from sharedtask.text.text_file import TextFile
+
+if TYPE_CHECKING:
+    from sharedtask.contract.system import Training
+    from sharedtask.display.views import View
+
+Part = TypeVar("Part", bound=Task)
+
+
+@dataclass(frozen=True)
+class Found:
+    """Data that `data import` recognized. Where its files do not tell the subset or split, the user's options do."""
+
+    origin: str
+    read: Callable[[], Split]
+    subset: str | None = None
+    split: str | None = None
+    dataset: str | None = None
+    """Set where the files belong to one declared dataset only."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some of a user's own text, and how to write the predictions for it."""
+
+    inputs: Any
+    write: Callable[[BinaryIO, Any], None]
+
+
+class Fold(NamedTuple):
+    """Some of the evaluated sentences, with the data that the system could learn from for them."""
+
+    rows: range
+    training: Training
+
+
+@dataclass(frozen=True)
+class Output:
+    """A run's predictions on one subset, beside the gold."""
+
+    subset: str
+    inputs: Any
+    gold: Any
+    predictions: Any
+    folds: Callable[[], Sequence[Fold]]
+    """Reads the training data: one fold, or several under cross-validation, or none if that data is not at hand."""
+
+
+class Mistake(NamedTuple):
+    """One wrong decision. Two runs make the same one exactly if `row` and `place` are equal."""
+
+    row: int
+    place: Hashable
+    input: str
+    gold: str
+    predicted: str
+    context: str = ""
+
+
+class Importing(Task):
+    """Taking in data that is not in the plain layout."""
+
+    def recognize(self, files: Sequence[TextFile]) -> Iterator[Found]:
+        """Find data to import in layouts other than the plain one, which the core finds itself."""
+        for file in files:
+            name = file.path.name
+            # What a plain layout leaves over is a masked copy or a backup, and predictions are never gold.
+            is_other = name.startswith(tuple(f"{split}{self.suffix}" for split in SPLITS)) or name.endswith(".pred")
+            if self.suffix in file.path.suffixes and not is_other:
+                yield Found(str(file), partial(self._read_noted, file))
+
+    def subsets_in(self, file: TextFile) -> Mapping[str, Split]:
+        """Where one `--gold` or `--input` file holds several subsets: the examples of each."""
+        return {}
+
+
+class Submitting(Task):
+    """Submissions that are not one file for each subset."""
+
+    submission_formats: ClassVar[tuple[str, ...]] = ("files",)
+    """What `submission.format` can be, for `write_submission` to follow."""
+
+    def write_submission(self, folder: Path, split: str, parts: Mapping[str, Split]) -> None:
+        """Write the files that are handed in, from each subset's inputs and, in place of gold, its predictions."""
+        for subset, part in parts.items():
+            (folder / subset).mkdir(parents=True)
+            self.write_predictions(folder / subset / self.prediction_names(split)[0], part.inputs, part.gold)
+
+    def predictions_in(self, file: TextFile, *, named: bool) -> Mapping[str, Callable[[Split], Any]]:
+        """Where one file holds several subsets' predictions: for each, what reads them as `read_predictions` would.
+
+        A file that the user has not `named` lies in a folder or an archive, and may be anything.
+        """
+        return {}
+
+
+class OwnText(Task):
+    """What `predict` reads and writes."""
+
+    def read_text(self, files: Sequence[TextFile], *, streaming: bool) -> Iterator[Batch]:
+        """A user's own text, for `predict`: one batch or, if `streaming`, as many as is convenient."""
+        inputs = self.read_files(None, files).inputs
+
+        def write(stream: BinaryIO, predictions: Any) -> None:
+            with tempfile.TemporaryDirectory() as scratch:
+                self.write_predictions(Path(scratch, "output"), inputs, predictions)
+                stream.write(Path(scratch, "output").read_bytes())
+
+        yield Batch(inputs, write)
+
+
+class Inspecting(Task):
+    """What `data stats`, `errors`, `compare` and `report` show."""
+
+    def statistics(self, splits: Mapping[str, Split]) -> dict[str, Any]:
+        """A subset's row in `data stats`, by column heading."""
+        return {name.capitalize(): len(splits[name].inputs) if name in splits else None for name in SPLITS}
+
+    def error_views(self, outputs: Sequence[Output], limit: int) -> Iterable[View] | None:
+        """What `errors` and `report` show, with up to `limit` examples in a list. `None` chooses the generic views."""
+        return None
+
+    def mistakes(self, output: Output) -> Iterable[Mistake] | None:
+        """For what `compare` lists as fixed and broken. With `None`, any label that is not the gold's is one."""
+        return None
+
+
+def task_part(task: Task, kind: type[Part]) -> Part:
+    """The task as one that has this part: with its own methods where it has them, and else with the part's."""
+    if isinstance(task, kind):
+        return task
+    bases: tuple[type, type] = type(task), kind
+    completed: Part = object.__new__(_with_part(*bases))
+    completed.__dict__ = task.__dict__
+    return completed
+
+
+@cache
+def _with_part(own: type, kind: type) -> type:
+    return type(own.__name__, (own, kind), {})

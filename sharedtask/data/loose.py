@@ -1,0 +1,42 @@
+"""Files that are given one by one, as a dataset."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from sharedtask.base.errors import UsageError
+from sharedtask.base.files import Paths, as_paths
+from sharedtask.base.names import check_name, is_name
+from sharedtask.contract.parts import Importing, task_part
+from sharedtask.contract.rules import SPLITS, Dataset
+from sharedtask.contract.task import Task, with_notes
+from sharedtask.data.store import Data, split_names
+from sharedtask.text.text_file import TextFile
+
+
+def loose_data(
+    task: Task, gold: Path | None, text: Paths, named: str | Sequence[str] | None, split: str, encoding: str
+) -> Data:
+    """A dataset of the one subset that some files hold."""
+    inputs = [TextFile(path, encoding) for path in as_paths(text)]
+    path = (gold or inputs[0].path).absolute()
+    gold_file = TextFile(gold, encoding) if gold else None
+    files = [gold_file, *inputs] if gold_file else inputs
+    if several := task_part(task, Importing).subsets_in(files[0]):
+        data = Data(task, Dataset(name=path.name, task=task.name, parts={s: [] for s in task.rules.subsets}), path)
+        for subset, part in several.items():
+            data.preload(check_name("subset", subset), split, with_notes(part, files))
+        data.parts = {subset: [split] for subset in data.select(named)}
+        return data
+    examples = with_notes(task.read_files(gold_file, inputs), files)
+    in_layout = any(path in task.split_files(path.parent, name) for name in SPLITS) and is_name(path.parent.name)
+    subsets = split_names(named) or [path.parent.name if in_layout else task.default_subset]
+    if len(subsets) > 1:
+        raise UsageError(f"{path.name} holds one subset.\nGive --subset one name, or use a data folder.")
+    subset = check_name("subset", subsets[0])
+    # One language of a task that ranks an average over several is not a complete result.
+    official = task.rules.subsets if subset in task.rules.subsets else []
+    data = Data(task, Dataset(name=path.name, task=task.name, parts={name: [] for name in official}), path)
+    data.preload(subset, split, examples)
+    return data
