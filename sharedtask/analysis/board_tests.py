@@ -14,7 +14,7 @@ from sharedtask.results.resampling import Counted, Interval
 from sharedtask.results.significance import Difference, Measure, paired_test, score_interval, side_by_side
 from sharedtask.results.token_blocks import FEWEST_UNITS
 from sharedtask.tracking.gold import GoldFinder
-from sharedtask.tracking.lookup import Entry
+from sharedtask.tracking.lookup import StoredRun
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class BoardTests:
         if labels:
             self.board.notes.append(f"The interval is the mean of the seeds' logged ones for {', '.join(labels)}.")
 
-    def _logged_interval(self, row: Row, entry: Entry, has_own_average: bool) -> Interval | None:
+    def _logged_interval(self, row: Row, entry: StoredRun, has_own_average: bool) -> Interval | None:
         if not entry.intervals.checked and any(entry.run.results[s].sentences < FEWEST_UNITS for s in row.subsets):
             return None
         if len(row.subsets) == 1:

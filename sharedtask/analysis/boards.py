@@ -12,7 +12,7 @@ from sharedtask.results.record import ScoreInfo, Scores
 from sharedtask.results.resampling import ALPHA, Interval
 
 if TYPE_CHECKING:
-    from sharedtask.tracking.lookup import Entry
+    from sharedtask.tracking.lookup import StoredRun
 
 TIED = "†"
 _DECIMALS_THAT_RANK = 9
@@ -27,7 +27,7 @@ class Row:
     subsets: dict[str, Scores]
     label: str = ""
     """The system, with whatever tells this run from its others."""
-    entries: list[Entry] = field(default_factory=list, repr=False)
+    entries: list[StoredRun] = field(default_factory=list, repr=False)
     """Its run or, oldest first, the seeds whose mean it is."""
     deviation: float | None = None
     """The sample standard deviation of those seeds' scores."""
@@ -46,7 +46,7 @@ class Row:
     """Of the paired test against the next ranked run."""
 
     @property
-    def entry(self) -> Entry | None:
+    def entry(self) -> StoredRun | None:
         """Its latest run."""
         return self.entries[-1] if self.entries else None
 

@@ -21,7 +21,7 @@ from sharedtask.results.scores import subset_weights
 from sharedtask.results.significance import Measure, adjust, paired_test
 from sharedtask.results.summaries import contamination
 from sharedtask.tracking.gold import GoldFinder, GoldNotFound
-from sharedtask.tracking.lookup import Entry, LoggedRuns, Reference, choose_subsets
+from sharedtask.tracking.lookup import LoggedRuns, RunReference, StoredRun, choose_subsets
 from sharedtask.tracking.withholding import gold_may_be_withheld
 
 Mistakes = Mapping[str, Sequence[Mistake]]
@@ -30,9 +30,9 @@ Mistakes = Mapping[str, Sequence[Mistake]]
 
 def compare(
     task: str | Path | Task,
-    a: Reference,
-    b: Reference,
-    *others: Reference,
+    a: RunReference,
+    b: RunReference,
+    *others: RunReference,
     score: str | None = None,
     subsets: str | Sequence[str] | None = None,
     split: str | None = None,
@@ -119,7 +119,7 @@ def why_incomparable(a: Run, b: Run, subsets: Sequence[str]) -> str:
 
 
 def _common_subsets(
-    task: Task, entries: Sequence[Entry], labels: Sequence[str], wanted: str | Sequence[str] | None
+    task: Task, entries: Sequence[StoredRun], labels: Sequence[str], wanted: str | Sequence[str] | None
 ) -> list[str]:
     runs = [entry.run for entry in entries]
     if not (common := sorted(set.intersection(*(set(run.subsets) for run in runs)))):

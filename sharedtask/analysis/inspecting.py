@@ -20,7 +20,7 @@ from sharedtask.results.record import Run
 from sharedtask.results.significance import Measure
 from sharedtask.results.token_blocks import per_sentence
 from sharedtask.tracking.gold import GoldFinder
-from sharedtask.tracking.lookup import Entry, LoggedRuns, Reference, choose_subsets
+from sharedtask.tracking.lookup import LoggedRuns, RunReference, StoredRun, choose_subsets
 
 EXAMPLES = 10
 
@@ -48,7 +48,7 @@ class ErrorAnalysis:
 
 def error_analysis(
     task: str | Path | Task,
-    run: Reference,
+    run: RunReference,
     *,
     subsets: str | Sequence[str] | None = None,
     views: str | Sequence[str] | None = None,
@@ -75,7 +75,7 @@ def check_limit(limit: int) -> None:
         raise UsageError("--limit cannot be negative.")
 
 
-def views_of(task: Task, entry: Entry, finder: GoldFinder, outputs: Sequence[Output], limit: int) -> list[View]:
+def views_of(task: Task, entry: StoredRun, finder: GoldFinder, outputs: Sequence[Output], limit: int) -> list[View]:
     task = finder.task_of(task, entry.run)
     if (own := task_part(task, Inspecting).error_views(outputs, limit)) is not None:
         return list(own)

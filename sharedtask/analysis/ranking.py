@@ -22,7 +22,7 @@ from sharedtask.results.scores import average, subset_weights
 from sharedtask.results.summaries import contamination
 from sharedtask.text.columns import digest_of
 from sharedtask.tracking.gold import GoldFinder
-from sharedtask.tracking.lookup import Entry, LoggedRuns, choose_subsets
+from sharedtask.tracking.lookup import LoggedRuns, StoredRun, choose_subsets
 
 TESTED_ROWS = 20
 AVERAGE = "average"
@@ -96,7 +96,7 @@ def leaderboard(
     return Leaderboard(chosen.name, sorted((board for board, _ in boards), key=place), notes)
 
 
-def rows_in_place_of(logged: LoggedRuns, entry: Entry, subsets: Sequence[str]) -> list[Row]:
+def rows_in_place_of(logged: LoggedRuns, entry: StoredRun, subsets: Sequence[str]) -> list[Row]:
     """What the boards of these subsets show for a run's system, where that is not this very run alone."""
     task, run, score = logged.task, entry.run, logged.task.rules.ranking.score
     usable = [e for e in logged.entries if not e.run.failed and score in e.run.score_info]
@@ -114,7 +114,7 @@ def rows_in_place_of(logged: LoggedRuns, entry: Entry, subsets: Sequence[str]) -
 
 
 def _criterion(
-    task: Task, rank_by: list[str], subsets: str | Sequence[str] | None, entries: list[Entry], available: list[str]
+    task: Task, rank_by: list[str], subsets: str | Sequence[str] | None, entries: list[StoredRun], available: list[str]
 ) -> tuple[str, list[Scope]]:
     rules = task.rules
     scores = {rules.ranking.score, *(name for entry in entries for name in entry.run.score_info)}
@@ -136,7 +136,7 @@ def _criterion(
     return score, [Scope(is_official=rules.ranking.by == AVERAGE)]
 
 
-def _left_out(entries: list[Entry], usable: list[Entry], score: str) -> list[str]:
+def _left_out(entries: list[StoredRun], usable: list[StoredRun], score: str) -> list[str]:
     reasons = {
         "failed": sum(bool(entry.run.failed) for entry in entries),
         "had no gold to be scored on": sum(not entry.run.failed and not entry.run.subsets for entry in entries),
@@ -145,7 +145,7 @@ def _left_out(entries: list[Entry], usable: list[Entry], score: str) -> list[str
     return [f"Left out: {count} run{'s' * (count > 1)} that {reason}." for reason, count in reasons.items() if count]
 
 
-def _gather(task: Task, entries: list[Entry], score: str, scope: Scope) -> list[Board]:
+def _gather(task: Task, entries: list[StoredRun], score: str, scope: Scope) -> list[Board]:
     """A board for each kind of whole run. A partial run joins the boards that agree with it on the subsets it has."""
     boards: dict[tuple[object, ...], tuple[Board, Run]] = {}
     homes: dict[tuple[object, ...], list[Board]] = {}
@@ -165,7 +165,7 @@ def _gather(task: Task, entries: list[Entry], score: str, scope: Scope) -> list[
     return [board for board, _ in boards.values()]
 
 
-def _rows(entries: list[Entry], score: str, scope: Scope) -> Iterator[Row]:
+def _rows(entries: list[StoredRun], score: str, scope: Scope) -> Iterator[Row]:
     for entry in entries:
         run, scores = entry.run, entry.run.subsets
         needed = scope.subsets or sorted({*run.dataset_subsets, *scores})

@@ -22,7 +22,7 @@ from sharedtask.display.pages import render
 from sharedtask.display.views import View
 from sharedtask.results.significance import Difference, adjust
 from sharedtask.tracking.gold import GoldFinder, GoldNotFound
-from sharedtask.tracking.lookup import Entry
+from sharedtask.tracking.lookup import StoredRun
 from sharedtask.tracking.withholding import gold_may_be_withheld
 
 DETAILED_RUNS = 8
@@ -151,7 +151,7 @@ def _add_matrix(section: Section, tester: BoardTests, rows: Sequence[Row]) -> No
 
 
 def _add_errors(
-    task: Task, section: Section, rows: Sequence[tuple[Row, Entry]], finder: GoldFinder, limit: int, shown: bool
+    task: Task, section: Section, rows: Sequence[tuple[Row, StoredRun]], finder: GoldFinder, limit: int, shown: bool
 ) -> list[str]:
     """Returns what went wrong in full. The page, which may be passed on, gets it without this machine's paths."""
     problems = []

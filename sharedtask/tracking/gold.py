@@ -23,7 +23,7 @@ from sharedtask.results.resampling import Counted
 from sharedtask.results.scores import Counts, blank_result, score_subset
 from sharedtask.results.significance import Measure
 from sharedtask.text.text_file import TextFile
-from sharedtask.tracking.lookup import Entry, Withheld
+from sharedtask.tracking.lookup import StoredRun, Withheld
 from sharedtask.tracking.moving import places
 
 
@@ -38,12 +38,12 @@ class GoldFinder:
     data: str | Path | None = None
     gold: str | Path | None = None
     inputs: Paths = ()
-    options: Mapping[str, Any] = field(default_factory=dict)
+    options: Mapping[str, Any] | None = None
     """The task's options that say how those files are read."""
     encoding: str = "utf-8"
     _opened: dict[tuple[object, ...], Data] = field(default_factory=dict, init=False, repr=False)
     _found: dict[tuple[object, ...], tuple[Split, Any]] = field(default_factory=dict, init=False, repr=False)
-    _counted: dict[tuple[Entry, str], Counts] = field(default_factory=dict, init=False, repr=False)
+    _counted: dict[tuple[StoredRun, str], Counts] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
         if self.data and self.gold:
@@ -55,9 +55,9 @@ class GoldFinder:
 
     def task_of(self, task: Task, run: Run) -> Task:
         """The task with the options that the run was scored under."""
-        return task.with_options({**self.options, **run.options})
+        return task.with_options({**(self.options or {}), **run.options})
 
-    def output(self, task: Task, entry: Entry, subset: str) -> Output:
+    def output(self, task: Task, entry: StoredRun, subset: str) -> Output:
         run, task = entry.run, self.task_of(task, entry.run)
         key = (run.signature_of([subset]), run.results[subset].train_digest, run.train_on)
         if key not in self._found:
@@ -68,7 +68,7 @@ class GoldFinder:
             predictions = task.for_own_files().checked_predictions(TextFile(path), examples, own=True)
         return Output(subset, examples.inputs, examples.gold, predictions, folds)
 
-    def counts(self, task: Task, entry: Entry, subset: str, measure: Measure) -> Counted:
+    def counts(self, task: Task, entry: StoredRun, subset: str, measure: Measure) -> Counted:
         """A run's stored counts or, where they were withheld, new ones from its predictions and the gold here."""
         if subset in entry.counts:
             return measure.counts(entry.run, entry.counts, subset)

@@ -26,7 +26,7 @@ from sharedtask.tracking.withholding import PREDICTIONS
 
 log = logging.getLogger("sharedtask")
 
-Reference = str | Path | Run
+RunReference = str | Path | Run
 """A run's id or its first characters, a system's name for its latest run, a run folder, or what `run` returned."""
 _SHORTEST_ID = 6
 
@@ -36,7 +36,7 @@ class Withheld(InputError):
 
 
 @dataclass(eq=False)
-class Entry:
+class StoredRun:
     run: Run
     """Of a logged run, the part of its record that MLflow may have."""
     logged: Logged | None = None
@@ -102,7 +102,7 @@ class LoggedRuns:
     task: Task
     split: str | None = None
     dataset: str | None = None
-    named: dict[str, Entry] = field(default_factory=dict, init=False)
+    named: dict[str, StoredRun] = field(default_factory=dict, init=False)
     """The run that each system's name was taken to mean."""
 
     @property
@@ -115,13 +115,13 @@ class LoggedRuns:
         return notes
 
     @cached_property
-    def everything(self) -> list[Entry]:
+    def everything(self) -> list[StoredRun]:
         if waiting := _waiting(self.task):
             log.warning("left out, since not logged yet: %s.\nLog with `sharedtask sync`.", ", ".join(waiting))
-        return [Entry(logged.run, logged) for logged in logged_runs(self.task.name)]
+        return [StoredRun(logged.run, logged) for logged in logged_runs(self.task.name)]
 
     @cached_property
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[StoredRun]:
         if self.split not in (None, "train", "dev", "test"):
             raise unknown("split", str(self.split), ("dev", "test"))
         datasets = {entry.run.dataset for entry in self.everything}
@@ -130,7 +130,7 @@ class LoggedRuns:
         wanted = (e for e in self.everything if self.split in (None, e.run.split))
         return [entry for entry in wanted if self.dataset in (None, entry.run.dataset)]
 
-    def find(self, reference: Reference, *, scored: bool = True) -> Entry:
+    def find(self, reference: RunReference, *, scored: bool = True) -> StoredRun:
         """The run of this task that a user means. One to hand in need not be `scored`."""
         entry = self._find(reference, scored)
         run = entry.run
@@ -141,7 +141,7 @@ class LoggedRuns:
             raise InputError(f"the run {entry.short_id} of {run.system.name} has no scores: {cause}.")
         return entry
 
-    def _find(self, reference: Reference, scored: bool) -> Entry:
+    def _find(self, reference: RunReference, scored: bool) -> StoredRun:
         if isinstance(reference, Run):
             if not reference.run_dir:
                 raise UsageError("this run was not saved.\nGive `score` a `system` or an `out` folder.")
@@ -152,9 +152,9 @@ class LoggedRuns:
                 return self._find_logged(reference, scored)
         if not is_folder:
             raise InputError(f"{reference} is not the folder of a run that has ended: it has no {RECORD}.")
-        return Entry(RunFolder(Path(reference).absolute()).record())
+        return StoredRun(RunFolder(Path(reference).absolute()).record())
 
-    def _find_logged(self, name: str, scored: bool) -> Entry:
+    def _find_logged(self, name: str, scored: bool) -> StoredRun:
         if own := [entry for entry in self.entries if entry.run.system.name == name]:
             usable = [entry for entry in own if not entry.run.failed and (entry.run.subsets or not scored)]
             if not (usable or scored):
@@ -191,3 +191,6 @@ def _waiting(task: Task) -> list[str]:
     """The systems of the task's saved runs that MLflow has yet to get."""
     runs = (folder.record() for folder in pending_folders())
     return sorted({run.system.name for run in runs if run.task == task.name})
+
+
+Entry, Reference = StoredRun, RunReference

@@ -10,11 +10,11 @@ from sharedtask.base.files import atomic
 from sharedtask.base.names import check_name
 from sharedtask.contract.task import Task
 from sharedtask.results.run_folder import RunFolder, RunPlan, open_folder
-from sharedtask.tracking.lookup import Entry
+from sharedtask.tracking.lookup import StoredRun
 from sharedtask.tracking.moving import is_in_another_home
 
 
-def folder_of(task: Task, entry: Entry) -> RunFolder:
+def folder_of(task: Task, entry: StoredRun) -> RunFolder:
     """The run's own folder. One that is gone, on another machine or in another home is made anew in this home."""
     run, own = entry.run, entry.folder
     is_whole = own and all(own.predictions(task, subset, run.split).is_file() for subset in run.results)
