@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from sharedtask.base.errors import SharedTaskError, quote
+from sharedtask.base.errors import InputError, SharedTaskError, quote
 
 Head = Literal["encoder", "masked-lm"]
 Precision = Literal["auto", "float32", "bfloat16", "float16"]
@@ -18,6 +18,8 @@ Precision = Literal["auto", "float32", "bfloat16", "float16"]
 # A sequence limit above this is transformers' way of saying that none was recorded.
 _LARGEST_REAL_LIMIT = 1_000_000
 _USUAL_LIMIT = 512
+# Between one model's vectors on two devices, or at two precisions.
+_LEAST_COSINE = 0.99
 # What the last check loaded, until one load takes it: a large vocabulary takes seconds to read.
 _checked: dict[tuple[str, Head, int | None], tuple[Any, Any]] = {}
 
@@ -105,6 +107,20 @@ def check_pretrained(
     _checked.clear()
     _checked[name, head, layers] = _load(name, head, layers)
     return _checked[name, head, layers][0].config
+
+
+def check_same_model(folder: Path, saved: Any, now: Any, *, kind: str, parameters: str) -> None:
+    """Refuse the model saved in `folder` if it was trained on top of another pretrained model; for a system's `load`.
+
+    `saved` and `now` are fingerprints: NumPy arrays of unit vectors, along their last axis, that the pretrained model
+    makes of a fixed text. Its name would not do: a model may be moved under a new name, or changed under the old one.
+    The message calls it by its `kind`, and names the `parameters` that choose it.
+    """
+    is_same = now.shape == saved.shape and ((now * saved).sum(axis=-1) >= _LEAST_COSINE).all()
+    if not is_same:
+        raise InputError(
+            f"{folder}: this model was trained with another {kind}.\nSet {parameters} as then, or train it again."
+        )
 
 
 def _choose_device(device: str) -> Any:
