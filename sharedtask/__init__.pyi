@@ -1,3 +1,4 @@
+from . import toolkit as toolkit
 from .analysis.boards import Board as Board
 from .analysis.boards import Leaderboard as Leaderboard
 from .analysis.comparing import compare as compare
@@ -16,6 +17,7 @@ from .base.version import __version__ as __version__
 from .contract.hooks import hookimpl as hookimpl
 from .contract.metric import Metric as Metric
 from .contract.metric import percent as percent
+from .contract.parameters import Meta as Meta
 from .contract.parts import Batch as Batch
 from .contract.parts import Fold as Fold
 from .contract.parts import Found as Found

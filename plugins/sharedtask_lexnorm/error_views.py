@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sharedtask import Mistake, Output, Table, View, in_context, shortened
+from sharedtask import Mistake, Output, Table, View
+from sharedtask.toolkit import in_context, shortened
 from sharedtask_lexnorm.metrics import word_numbers
 
 RIGHT, MISSED, WRONG, OVER = OUTCOMES = ("right", "missed", "wrong candidate", "over-normalized")

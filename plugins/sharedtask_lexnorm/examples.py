@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from sharedtask import InputError, Sentences, quote
+from sharedtask import InputError, Sentences
+from sharedtask.toolkit import quote
 
 UNWRITABLE = re.compile("[\t\n\0\ud800-\udfff]")
 

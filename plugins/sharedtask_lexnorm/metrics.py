@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
-from sharedtask import Ints, Metric, Sentences, Split, number_words, percent, sum_runs
+from sharedtask import Metric, Sentences, Split, percent
+from sharedtask.toolkit import Ints, number_words, sum_runs
 
 
 def word_numbers(columns: Sequence[Sentences], ignore_case: bool) -> list[Ints]:

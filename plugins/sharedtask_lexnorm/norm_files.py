@@ -8,19 +8,8 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from sharedtask import (
-    Flags,
-    InputError,
-    Ints,
-    Sentences,
-    TextFile,
-    Tokens,
-    as_arrow,
-    as_numpy,
-    quote,
-    tokenize,
-    write_pieces,
-)
+from sharedtask import InputError, Sentences, TextFile
+from sharedtask.toolkit import Flags, Ints, Tokens, as_arrow, as_numpy, quote, tokenize, write_pieces
 from sharedtask_lexnorm import saved_forms
 from sharedtask_lexnorm.saved_forms import Quotes
 

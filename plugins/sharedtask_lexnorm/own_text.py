@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 
-from sharedtask import Batch, Flags, Sentences, TextFile, tokenize
+from sharedtask import Batch, Sentences, TextFile
+from sharedtask.toolkit import Flags, tokenize
 from sharedtask_lexnorm.examples import Normalizations
 from sharedtask_lexnorm.norm_files import read_norm, write_norm
 

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from sharedtask import Found, InputError, Sentences, Split, TextFile, quote
+from sharedtask import Found, InputError, Sentences, Split, TextFile
+from sharedtask.toolkit import quote
 from sharedtask_lexnorm.examples import UNWRITABLE
 from sharedtask_lexnorm.record_files import SHAPE, holds_records, read_records
 

@@ -10,7 +10,8 @@ import re
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from sharedtask import Sentences, TextFile, quote
+from sharedtask import Sentences, TextFile
+from sharedtask.toolkit import quote
 
 Quotes = Literal["keep", "strip"] | None
 

@@ -7,7 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
-from sharedtask import Sentences, Split, TextFile, quote
+from sharedtask import Sentences, Split, TextFile
+from sharedtask.toolkit import quote
 from sharedtask_lexnorm.record_files import SHAPE
 from sharedtask_lexnorm.records import Records, by_language, trimmed
 

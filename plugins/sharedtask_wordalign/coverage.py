@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sharedtask import Ints, Split
+from sharedtask import Split
+from sharedtask.toolkit import Ints
 from sharedtask_wordalign.link_files import Listed
 
 UNLIKELY = 1e-3

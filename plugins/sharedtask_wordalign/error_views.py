@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from sharedtask import Floats, Grid, Ints, Mark, Mistake, Output, Sentences, Table, View, in_context, percent, shortened
+from sharedtask import Grid, Mark, Mistake, Output, Sentences, Table, View, percent
+from sharedtask.toolkit import Floats, Ints, in_context, shortened
 from sharedtask_wordalign.examples import ParallelText
 from sharedtask_wordalign.metrics import matches
 

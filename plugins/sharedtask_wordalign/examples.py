@@ -10,7 +10,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from sharedtask import Column, Flags, InputError, Ints, Sentences, digest_of, offsets_of, select_runs
+from sharedtask import Column, InputError, Sentences
+from sharedtask.toolkit import Flags, Ints, digest_of, offsets_of, select_runs
 
 NULL = -1
 MAX_TOKENS = 10_000

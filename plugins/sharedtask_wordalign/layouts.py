@@ -8,7 +8,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from sharedtask import SPLITS, Found, InputError, Split, TextFile, quote, tokenize
+from sharedtask import SPLITS, Found, InputError, Split, TextFile
+from sharedtask.toolkit import quote, tokenize
 from sharedtask_wordalign.examples import ParallelText
 from sharedtask_wordalign.link_files import looks_like_links, read_links
 from sharedtask_wordalign.placing import place_gold

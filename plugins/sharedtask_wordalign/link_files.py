@@ -9,7 +9,8 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from sharedtask import Flags, Floats, Ints, TextFile, Tokens, as_numpy, quote, tokenize, write_lines, write_pieces
+from sharedtask import TextFile
+from sharedtask.toolkit import Flags, Floats, Ints, Tokens, as_numpy, quote, tokenize, write_lines, write_pieces
 from sharedtask_wordalign.examples import MAX_TOKENS, Links
 
 PHARAOH_LINK = re.compile(r'"?([0-9]{1,9})([-pP?sS])([0-9]{1,9})"?')

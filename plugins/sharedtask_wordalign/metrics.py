@@ -7,7 +7,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from sharedtask import Flags, Metric, Split, percent, sum_runs
+from sharedtask import Metric, Split, percent
+from sharedtask.toolkit import Flags, sum_runs
 from sharedtask_wordalign.examples import NULL, Links, ParallelText, link_keys
 
 _LABELS = {"precision_s": "P(S)", "recall_s": "R(S)", "f_s": "F(S)", "precision_p": "P(P)", "recall_p": "R(P)"}

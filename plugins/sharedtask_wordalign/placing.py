@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sharedtask import Flags, InputError, Ints, Split, TextFile
+from sharedtask import InputError, Split, TextFile
+from sharedtask.toolkit import Flags, Ints
 from sharedtask_wordalign.coverage import check_coverage, odd_gaps
 from sharedtask_wordalign.examples import NULL, Links, ParallelText, link_keys
 from sharedtask_wordalign.link_files import Listed

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from sharedtask import Ints, Sentences, TextFile, UsageError, offsets_of, quote, tokenize, write_lines
+from sharedtask import Sentences, TextFile, UsageError
+from sharedtask.toolkit import Ints, offsets_of, quote, tokenize, write_lines
 from sharedtask_wordalign.examples import MAX_TOKENS, ParallelText
 
 SEPARATOR = "|||"

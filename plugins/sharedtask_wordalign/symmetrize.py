@@ -8,7 +8,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sharedtask import Flags, InputError, Ints, UsageError
+from sharedtask import InputError, UsageError
+from sharedtask.toolkit import Flags, Ints
 
 from .examples import Links, link_keys
 

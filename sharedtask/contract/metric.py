@@ -3,24 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Generic
 
 import numpy as np
 
 from sharedtask.contract.task import Split
+from sharedtask.contract.variables import Input, Prediction
 from sharedtask.text.columns import Floats
 
 
-class Metric:
-    """Implement `scores`, and either `count_sentence` or, for speed, `count`."""
+class Metric(Generic[Input, Prediction]):
+    """A way to score predictions. Implement `scores`, and either `count_sentence` or, for speed, `count`.
+
+    `Metric[list[str], list[str]]` types one sentence's input, and its gold and prediction.
+    """
 
     name: ClassVar[str] = ""
     task: ClassVar[str] = ""
+    """The task that it scores, and with it every task that extends that one."""
+    kind: ClassVar[str]
+    """In place of `task`: it scores every task of this kind."""
     labels: ClassVar[Mapping[str, str]] = {}
     """Table headings for its scores."""
     lower_is_better: ClassVar[tuple[str, ...]] = ()
+    """Its scores that count errors."""
 
-    def count_sentence(self, input: Any, gold: Any, prediction: Any) -> Mapping[str, float]:
+    def count_sentence(self, input: Input, gold: Prediction, prediction: Prediction) -> Mapping[str, float]:
+        """Numbers that can be summed over sentences, by name."""
         raise NotImplementedError(f"{type(self).__name__} has neither count nor count_sentence")
 
     def count(self, examples: Split, predictions: Any, options: Any) -> Mapping[str, Any]:

@@ -7,10 +7,11 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar, Generic, NamedTuple, TypeVar
 
 from sharedtask.contract.rules import SPLITS
 from sharedtask.contract.task import Split, Task
+from sharedtask.contract.variables import Gold, Gold_co, Inputs, Inputs_co
 from sharedtask.text.text_file import TextFile
 
 if TYPE_CHECKING:
@@ -48,13 +49,13 @@ class Fold(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Output:
+class Output(Generic[Inputs_co, Gold_co]):
     """A run's predictions on one subset, beside the gold."""
 
     subset: str
-    inputs: Any
-    gold: Any
-    predictions: Any
+    inputs: Inputs_co
+    gold: Gold_co
+    predictions: Gold_co
     folds: Callable[[], Sequence[Fold]]
     """Reads the training data: one fold, or several under cross-validation, or none if that data is not at hand."""
 
@@ -70,7 +71,7 @@ class Mistake(NamedTuple):
     context: str = ""
 
 
-class Importing(Task):
+class Importing(Task[Inputs, Gold]):
     """Taking in data that is not in the plain layout."""
 
     def recognize(self, files: Sequence[TextFile]) -> Iterator[Found]:
@@ -87,19 +88,19 @@ class Importing(Task):
         return {}
 
 
-class Submitting(Task):
+class Submitting(Task[Inputs, Gold]):
     """Submissions that are not one file for each subset."""
 
     submission_formats: ClassVar[tuple[str, ...]] = ("files",)
     """What `submission.format` can be, for `write_submission` to follow."""
 
-    def write_submission(self, folder: Path, split: str, parts: Mapping[str, Split]) -> None:
+    def write_submission(self, folder: Path, split: str, parts: Mapping[str, Split[Inputs, Gold]]) -> None:
         """Write the files that are handed in, from each subset's inputs and, in place of gold, its predictions."""
         for subset, part in parts.items():
             (folder / subset).mkdir(parents=True)
             self.write_predictions(folder / subset / self.prediction_names(split)[0], part.inputs, part.gold)
 
-    def predictions_in(self, file: TextFile, *, named: bool) -> Mapping[str, Callable[[Split], Any]]:
+    def predictions_in(self, file: TextFile, *, named: bool) -> Mapping[str, Callable[[Split[Inputs]], Gold]]:
         """Where one file holds several subsets' predictions: for each, what reads them as `read_predictions` would.
 
         A file that the user has not `named` lies in a folder or an archive, and may be anything.
@@ -107,7 +108,7 @@ class Submitting(Task):
         return {}
 
 
-class OwnText(Task):
+class OwnText(Task[Inputs, Gold]):
     """What `predict` reads and writes."""
 
     def read_text(self, files: Sequence[TextFile], *, streaming: bool) -> Iterator[Batch]:
@@ -122,18 +123,18 @@ class OwnText(Task):
         yield Batch(inputs, write)
 
 
-class Inspecting(Task):
+class Inspecting(Task[Inputs, Gold]):
     """What `data stats`, `errors`, `compare` and `report` show."""
 
-    def statistics(self, splits: Mapping[str, Split]) -> dict[str, Any]:
+    def statistics(self, splits: Mapping[str, Split[Inputs, Gold | None]]) -> dict[str, Any]:
         """A subset's row in `data stats`, by column heading."""
         return {name.capitalize(): len(splits[name].inputs) if name in splits else None for name in SPLITS}
 
-    def error_views(self, outputs: Sequence[Output], limit: int) -> Iterable[View] | None:
+    def error_views(self, outputs: Sequence[Output[Inputs, Gold]], limit: int) -> Iterable[View] | None:
         """What `errors` and `report` show, with up to `limit` examples in a list. `None` chooses the generic views."""
         return None
 
-    def mistakes(self, output: Output) -> Iterable[Mistake] | None:
+    def mistakes(self, output: Output[Inputs, Gold]) -> Iterable[Mistake] | None:
         """For what `compare` lists as fixed and broken. With `None`, any label that is not the gold's is one."""
         return None
 

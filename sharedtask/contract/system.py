@@ -2,40 +2,44 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, repeat
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple
 
 from sharedtask.base.files import home
 from sharedtask.base.names import check_name
+from sharedtask.contract.variables import Gold_co, Input, Inputs, Inputs_co, Prediction, Train
 
 if TYPE_CHECKING:
     from sharedtask.contract.task import Task
 
 
-class Example(NamedTuple):
-    input: Any
-    gold: Any
+class Example(NamedTuple, Generic[Input, Prediction]):
+    """One sentence of the training data."""
+
+    input: Input
+    gold: Prediction
 
 
 @dataclass(frozen=True)
-class Training:
+class Training(Generic[Inputs_co, Gold_co]):
     """The training data. Iterating gives `(input, gold)` pairs, with gold `None` where there is none.
 
     `inputs` is a column of all the inputs. The last `len(gold)` of them have gold, and are also in `labelled`.
     """
 
-    inputs: Any
-    labelled: Any
-    gold: Any
+    inputs: Inputs_co
+    labelled: Inputs_co
+    gold: Gold_co
 
     def __len__(self) -> int:
         return len(self.inputs)
 
-    def __iter__(self) -> Iterator[Example]:
-        return map(Example, self.inputs, chain(repeat(None, len(self.inputs) - len(self.gold)), self.gold))
+    def __iter__(self: Training[Sequence[Input], Sequence[Prediction]]) -> Iterator[Example[Input, Prediction]]:
+        no_gold: Iterable[Any] = repeat(None, len(self.inputs) - len(self.gold))
+        return map(Example, self.inputs, chain(no_gold, self.gold))
 
 
 @dataclass
@@ -45,7 +49,7 @@ class Context:
     subset: str
     languages: tuple[str, ...]
     inputs: Any
-    """The unlabelled inputs that `predict` will be asked about."""
+    """The unlabelled inputs that `predict` will be asked about; for a `joint` system, a dict by subset."""
     work_dir: Path
     """A folder of this job's own, which survives `--resume`."""
     seed: int = 0
@@ -61,6 +65,7 @@ class Context:
         return folder
 
     def progress(self, done: float, total: float | None = None, label: str = "") -> None:
+        """Move this job's progress bar."""
         self.report(("progress", float(done), None if total is None else float(total), str(label)))
 
     def log_metric(self, name: str, value: float, step: int = 0) -> None:
@@ -68,12 +73,19 @@ class Context:
         self.report(("metric", check_name("curve", name, spaces=True), float(value), int(step)))
 
 
-class System:
-    """A way to solve a task. Only `predict` is required; the constructor's typed arguments are its parameters."""
+class System(Generic[Inputs, Prediction, Train]):
+    """A way to solve a task. Only `predict` is required; the constructor's typed arguments are its parameters.
+
+    `System[Sentences, list[str]]` types the column that `predict` gets, and each prediction that it returns.
+    A third type, such as `Training[Sentences, Sentences]`, is what `fit` gets.
+    """
 
     name: ClassVar[str] = ""
     task: ClassVar[str] = ""
     """The task that it solves, and with it every task that extends that one."""
+    # Without a value, which a dataclass would take for the default of a parameter called `kind`.
+    kind: ClassVar[str]
+    """In place of `task`: it solves every task of this kind."""
     resources: ClassVar[tuple[str, ...]] = ()
     """Everything it uses beyond the task's own data."""
     licence: ClassVar[str] = ""
@@ -119,10 +131,10 @@ class System:
     def check(cls, params: Mapping[str, Any]) -> None:
         """Raise `SharedTaskError`, before any work starts, if these parameters cannot work."""
 
-    def fit(self, train: Any) -> None:
-        """Learn from a `Training`."""
+    def fit(self, train: Train) -> None:
+        """Learn from a `Training` or, if the system is `joint`, from a dict of them by subset."""
 
-    def predict(self, inputs: Any) -> Any:
+    def predict(self, inputs: Inputs) -> Iterable[Prediction]:
         """Return one prediction per input, in order."""
         raise NotImplementedError(f"{type(self).__name__} has no predict method")
 

@@ -6,11 +6,12 @@ import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Self, final
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, cast, final
 
 from sharedtask.base.errors import InputError, quote
 from sharedtask.contract.parameters import bind
 from sharedtask.contract.rules import Declaration
+from sharedtask.contract.variables import Gold, Gold_co, Inputs, Inputs_co
 from sharedtask.text.columns import Sentences
 from sharedtask.text.text_file import TextFile
 
@@ -23,18 +24,19 @@ class _Uneven(InputError):
 
 
 @dataclass(frozen=True)
-class Split:
+class Split(Generic[Inputs_co, Gold_co]):
     """The examples of one subset and split, as columns. `gold` is `None` where they are unlabelled."""
 
-    inputs: Any
-    gold: Any = None
+    inputs: Inputs_co
+    gold: Gold_co = None  # type: ignore[assignment]
     notes: tuple[str, ...] = ()
     """Oddities that the user should hear of, though they stop nothing."""
 
     def __post_init__(self) -> None:
-        if self.gold is not None and len(self.gold) != len(self.inputs):
+        gold: Any = self.gold
+        if gold is not None and len(gold) != len(self.inputs):
             raise _Uneven(
-                f"there are {len(self.inputs):,} inputs, but labels for {len(self.gold):,}.\n"
+                f"there are {len(self.inputs):,} inputs, but labels for {len(gold):,}.\n"
                 "Each input needs exactly one. Is a file cut short, or are some of its lines unlabelled?"
             )
 
@@ -59,8 +61,11 @@ class NoOptions:
     pass
 
 
-class Task:
-    """A kind of task. One whose splits are single files needs only `kind`, `suffix`, `read` and `write`."""
+class Task(Generic[Inputs, Gold]):
+    """A kind of task. One whose splits are single files needs only `kind`, `suffix`, `read` and `write`.
+
+    `Task[Sentences, Sentences]` types its column of inputs, and its column of gold or predictions.
+    """
 
     kind: ClassVar[str]
     suffix: ClassVar[str] = ".txt"
@@ -82,13 +87,15 @@ class Task:
         self.declaration, self.rules, self.name = declaration, declaration.rules, declaration.rules.name
         self.options: Any = self.Options(**bind(self.Options, self.rules.options | dict(options or {}), "option"))
 
-    def read(self, file: TextFile) -> Split:
+    def read(self, file: TextFile) -> Split[Inputs, Gold | None]:
+        """The examples in a file. Raise `file.error(line, cause, remedy)` where it is malformed."""
         raise NotImplementedError
 
-    def write(self, path: Path, examples: Split) -> None:
+    def write(self, path: Path, examples: Split[Inputs, Gold | None]) -> None:
+        """Write a file that `read` reads back, with gold or without."""
         raise NotImplementedError
 
-    def collect(self, output: Iterable[Any], inputs: Any) -> Any:
+    def collect(self, output: Iterable[Any], inputs: Inputs) -> Gold:
         """Make a column of what a system returned; raise `InputError` if no file could hold it."""
         listed = list(output)
         for number, prediction in enumerate(listed, 1):
@@ -97,28 +104,30 @@ class Task:
                     f"the prediction for sentence {number} is the bare string {quote(str(prediction))}.\n"
                     "Return a list of strings for each sentence, as in [label] for a single one."
                 )
-        return Sentences.of(listed)
+        return cast("Gold", Sentences.of(listed))
 
     def prediction_names(self, split: str) -> list[str]:
         """What a prediction file may be called. The first is the name that runs use."""
         return [f"{split}{self.suffix}.pred"]
 
-    def write_predictions(self, path: Path, inputs: Any, predictions: Any) -> None:
+    def write_predictions(self, path: Path, inputs: Inputs, predictions: Gold) -> None:
+        """Write a file that `read_predictions` reads back."""
         self.write(path, Split(inputs, predictions))
 
-    def read_predictions(self, file: TextFile, expected: Split) -> Any:
+    def read_predictions(self, file: TextFile, expected: Split[Inputs]) -> Gold:
         """Read and check predictions for `expected.inputs`. Gold may be missing, and serves only to explain errors."""
         found = self._read_noted(file)
         if found.gold is None:
             raise file.error(None, "it holds no predictions.", "Give the system's output, not its input.")
-        if found.inputs.digest() != expected.inputs.digest():
+        asked: Any = expected.inputs
+        if found.inputs.digest() != asked.digest():
             pairs = zip(found.inputs, expected.inputs, strict=False)
             same = next((n for n, (a, b) in enumerate(pairs) if a != b), min(len(found.inputs), len(expected.inputs)))
             cause = f"from sentence {same + 1} on, it does not match the {len(expected.inputs)} input sentences."
             raise file.error(None, cause, "Check the subset and the split.")
-        return found.gold
+        return cast("Gold", found.gold)
 
-    def read_own_predictions(self, file: TextFile, expected: Split) -> Any:
+    def read_own_predictions(self, file: TextFile, expected: Split[Inputs]) -> Gold:
         """Read what `write_predictions` wrote of a system's output, without doubting that it was meant as it is."""
         return self.read_predictions(file, expected)
 
@@ -137,6 +146,7 @@ class Task:
         return [path for path in [folder / f"{split}{self.suffix}"] if path.is_file()]
 
     def read_split(self, folder: Path, split: str, encoding: str = "utf-8") -> Split:
+        """The examples of a split in a subset's folder."""
         return self._read_noted(TextFile(self.split_files(folder, split)[0], encoding))
 
     def _read_noted(self, file: TextFile) -> Split:
@@ -145,10 +155,12 @@ class Task:
         except _Uneven as error:
             raise InputError(f"{file}: {error}") from None
 
-    def write_split(self, folder: Path, split: str, examples: Split) -> None:
+    def write_split(self, folder: Path, split: str, examples: Split[Inputs, Gold | None]) -> None:
+        """Write the files that `read_split` reads back."""
         self.write(folder / f"{split}{self.suffix}", examples)
 
     def languages(self, subset: str) -> tuple[str, ...]:
+        """The codes of a subset's languages."""
         return (subset,)
 
     def gold_digest(self, gold: Any) -> str:

@@ -17,6 +17,7 @@ from sharedtask.base.errors import InputError, SharedTaskError, UsageError, unkn
 from sharedtask.base.names import check_name
 from sharedtask.base.streams import stdout_to_stderr
 from sharedtask.contract import hooks
+from sharedtask.contract.binding import Binding, binding_of, bindings_for
 from sharedtask.contract.metric import Metric
 from sharedtask.contract.offers import Offers
 from sharedtask.contract.parts import Submitting, task_part
@@ -70,7 +71,7 @@ class Registry:
         return task
 
     def systems(self, task: Task) -> dict[str, type[System]]:
-        return self._by_name("systems", task.declaration.lineage)
+        return self._by_name("systems", bindings_for(task.declaration))
 
     def system(self, task: Task, name: str | type) -> type[System]:
         """A system by its name, as `file.py:Class`, or as a class."""
@@ -81,12 +82,14 @@ class Registry:
         elif (found := self.systems(task).get(name)) is None:
             raise unknown("system", name, self.systems(task), self._broken_hint())
         else:
-            rivals = [p.package for p, s in self._offered("systems") if (s.name, s.task) == (name, found.task)]
+            rivals = [
+                plugin.package for plugin, offer in self._offered("systems") if _identity(offer) == _identity(found)
+            ]
             if len(rivals) > 1 and rivals[0] != "sharedtask":
                 raise UsageError(f"{' and '.join(rivals)} both offer the system {name}.\nUninstall or rename one.")
             system = found
-        if system.task and system.task not in task.declaration.lineage:
-            raise UsageError(f"{system.name} is a system for {system.task}, not for {task.name}.")
+        if binding_of(system) not in bindings_for(task.declaration):
+            raise UsageError(f"{system.name} is a system for {binding_of(system)}, not for {task.name}.")
         return system
 
     def _new_task(self, name: str, options: Mapping[str, Any] | None) -> Task:
@@ -103,13 +106,13 @@ class Registry:
     def _offers_for(self, declaration: Declaration) -> Offers:
         rules, replace = declaration.rules, msgspec.structs.replace
         declared = {name: replace(dataset, name=name, task=rules.name) for name, dataset in rules.datasets.items()}
-        datasets = self._by_name("datasets", (rules.name,)) | declared
+        datasets = self._by_name("datasets", [Binding(task=rules.name), Binding()]) | declared
         installed = [name for name in declaration.lineage if name in self._task_files]
         if rules.name in installed and self._task_files[rules.name].resolve() != declaration.path.resolve():
             installed.remove(rules.name)  # a file of the user's that has an installed task's name
         return Offers(
             declaration,
-            metrics_by_name=self._by_name("metrics", declaration.lineage),
+            metrics_by_name=self._by_name("metrics", bindings_for(declaration)),
             datasets={name: replace(each, digests=each.digests | rules.pins(name)) for name, each in datasets.items()},
             versions={plugin.package: plugin.version for plugin in self.plugins if plugin.version and plugin.offers},
             installed_lineage=tuple(installed),
@@ -142,11 +145,12 @@ class Registry:
     def _offered(self, noun: str) -> list[tuple[Plugin, Any]]:
         return [(plugin, offer) for plugin in self.plugins for offer in plugin.offers.get(noun, [])]
 
-    def _by_name(self, noun: str, tasks: tuple[str, ...]) -> dict[str, Any]:
+    def _by_name(self, noun: str, bindings: list[Binding]) -> dict[str, Any]:
+        """The offers with one of these bindings. Of two with the same name, the earlier binding wins."""
         found: dict[str, Any] = {}
-        for task in (*tasks, ""):
+        for binding in bindings:
             for _, offer in self._offered(noun):
-                if offer.task == task:
+                if binding_of(offer) == binding:
                     found.setdefault(offer.name, offer)
         return found
 
@@ -205,7 +209,10 @@ def _checked(noun: str, offer: Any) -> Any:
     return offer
 
 
-def _identity(offer: Any) -> tuple[str, str]:
+def _identity(offer: Any) -> tuple[str, str | Binding]:
+    """An offer's name, and the scope in which that must be unique."""
     if isinstance(offer, Path):
         return read_table(offer).get("name", ""), "task.toml"
-    return (offer.kind, "kind") if isinstance(offer, type) and issubclass(offer, Task) else (offer.name, offer.task)
+    if isinstance(offer, type) and issubclass(offer, Task):
+        return offer.kind, "kind"
+    return offer.name, binding_of(offer)

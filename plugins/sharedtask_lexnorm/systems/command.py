@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Literal
 
-from sharedtask import Command, Sentences, Split, TextFile, quote
+from sharedtask import Command, Sentences, Split, TextFile
+from sharedtask.toolkit import quote
 from sharedtask_lexnorm.norm_files import read_normalizations
 from sharedtask_lexnorm.saved_forms import Quotes
 

@@ -11,7 +11,8 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from sharedtask import Command, Ints, Sentences, Split, TextFile, UsageError, offsets_of, write_lines
+from sharedtask import Command, Sentences, Split, TextFile, UsageError
+from sharedtask.toolkit import Ints, offsets_of, write_lines
 from sharedtask_wordalign.examples import Links, ParallelText
 from sharedtask_wordalign.link_files import read_links
 from sharedtask_wordalign.placing import place_predictions

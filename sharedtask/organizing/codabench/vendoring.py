@@ -16,7 +16,16 @@ from sharedtask.contract.task import Task
 from sharedtask.discovery.registry import Plugin, registry
 
 OWN = "sharedtask"
-SCORING_REQUIREMENTS = ("lazy-loader", "msgspec", "numpy", "packaging", "pluggy", "pyarrow", "webencodings")
+SCORING_REQUIREMENTS = (
+    "lazy-loader",
+    "msgspec",
+    "numpy",
+    "packaging",
+    "pluggy",
+    "pyarrow",
+    "typing-extensions",
+    "webencodings",
+)
 """All that reading and scoring import. MLflow and the systems' engines are not among them."""
 
 

@@ -1,0 +1,26 @@
+"""What the toolkit passes on from the layers below it, since a lazy package can only name its own modules."""
+
+from sharedtask.base.errors import quote
+from sharedtask.display.views import in_context, shortened
+from sharedtask.text.columns import Flags, Floats, Ints, digest_of, number_words, offsets_of, select_runs, sum_runs
+from sharedtask.text.tokens import Tokens, as_arrow, as_numpy, tokenize, write_lines, write_pieces
+
+__all__ = [
+    "Flags",
+    "Floats",
+    "Ints",
+    "Tokens",
+    "as_arrow",
+    "as_numpy",
+    "digest_of",
+    "in_context",
+    "number_words",
+    "offsets_of",
+    "quote",
+    "select_runs",
+    "shortened",
+    "sum_runs",
+    "tokenize",
+    "write_lines",
+    "write_pieces",
+]
