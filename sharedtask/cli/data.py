@@ -1,58 +1,27 @@
 """`data fetch`, `data import`, `data list` and `data stats`."""
 
 import dataclasses
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-from typer import Argument, Option
+from typing import Any
 
 import sharedtask
 from sharedtask.cli import options as o
+from sharedtask.cli.deriving import Call, calls
 from sharedtask.cli.listing import Listable, list_
 from sharedtask.cli.output import Bars, emit, say
 
-if TYPE_CHECKING:
-    from sharedtask import Imported
 
-Replace = Annotated[bool, Option("--replace", help="Replace installed text or gold that differs.")]
-
-
-def fetch(
-    task: o.Task,
-    dataset: o.Dataset = None,
-    subset: o.Subsets = None,
-    mirror: Annotated[
-        str | None,
-        Option("--mirror", metavar="URL", envvar="SHAREDTASK_MIRROR", help="A server with each file at URL/HOST/PATH."),
-    ] = None,
-    replace: Replace = False,
-    output_format: o.Format = o.Formats.table,
-) -> None:
+@calls("fetch_data")
+def fetch(call: "Call[sharedtask.Imported]", output_format: o.Format = o.Formats.table) -> None:
     """Download a dataset, verify it and install it."""
     with Bars() as bars:
-        result = sharedtask.fetch_data(
-            task, dataset=dataset, subsets=subset, mirror=mirror, replace=replace, observer=bars
-        )
+        result = call(observer=bars)
     _show(result, output_format)
 
 
-def import_(
-    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Archives, folders or files.")],
-    task: o.Task,
-    dataset: o.Dataset = None,
-    subset: Annotated[str | None, Option("--subset", metavar="NAME", help="The subset that the files are.")] = None,
-    split: Annotated[str | None, Option("--split", metavar="NAME", help="The split that the files are.")] = None,
-    option: o.Options = None,
-    encoding: o.Encoding = "utf-8",
-    replace: Replace = False,
-    output_format: o.Format = o.Formats.table,
-) -> None:
+@calls("import_data")
+def import_(call: "Call[sharedtask.Imported]", output_format: o.Format = o.Formats.table) -> None:
     """Install the organizers' archives or folders, or your own files, as a dataset."""
-    options = o.pairs(option)
-    result = sharedtask.import_data(
-        task, paths, dataset=dataset, subset=subset, split=split, options=options, encoding=encoding, replace=replace
-    )
-    _show(result, output_format)
+    _show(call(), output_format)
 
 
 def list_datasets(task: o.AnyTask = None, output_format: o.Format = o.Formats.table) -> None:
@@ -75,10 +44,14 @@ def stats(
     emit(output_format, rows, [sharedtask.Table(f"Data of {dataset or data or task}", ["Subset", *headings], cells)])
 
 
-def _show(result: "Imported", output_format: o.Formats) -> None:
-    rows = [list(part.values()) for part in result.parts]
-    table = sharedtask.Table(f"Imported into {result.dataset}", ["Subset", "Split", "Sentences", "Gold"], rows)
-    table.captions = [f"Still missing: {', '.join(result.missing)}."] if result.missing else []
+def parts_table(title: str, parts: list[dict[str, Any]]) -> "sharedtask.Table":
+    return sharedtask.Table(title, ["Subset", "Split", "Sentences", "Gold"], [list(part.values()) for part in parts])
+
+
+def _show(result: "sharedtask.Imported", output_format: o.Formats) -> None:
+    table = parts_table(f"Imported into {result.dataset}", result.parts)
+    if result.missing:
+        table.captions = [f"Still missing: {', '.join(result.missing)}."]
     emit(output_format, dataclasses.asdict(result), [table])
     for note in result.notes:
         say(note)

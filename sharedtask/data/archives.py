@@ -19,6 +19,7 @@ from sharedtask.text.text_file import TextFile
 
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", ".gz", ".tar.bz2", ".tar.xz")
 MAX_DEPTH = 5
+MAX_FOLDERS_DEEP = 50
 _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError)
 
 
@@ -84,7 +85,7 @@ def unpack(archive: TextFile, folder: Path, allowance: Allowance) -> None:
             if member.is_absolute() or ".." in member.parts or PureWindowsPath(name).drive:
                 raise archive.error(None, f"{quote(name)} points outside the archive.", "Pack it with relative paths.")
             allowance.files -= 1
-            if allowance.files < 0 or size > allowance.size or len(member.parts) > 50:
+            if allowance.files < 0 or size > allowance.size or len(member.parts) > MAX_FOLDERS_DEEP:
                 raise too_large
             if open_member is None or is_litter(member):
                 allowance.size -= size

@@ -55,7 +55,8 @@ def _layout(task: Task, folder: Path) -> list[Path]:
 def _is_in_data_folder(task: Task, file: TextFile) -> bool:
     """Whether it belongs to the plain layout. Only where test gold would be may a team have put its output."""
     path = file.path.absolute()
-    layout, test = _layout(task, path.parent), task.split_files(path.parent, "test")
+    layout = _layout(task, path.parent)
+    test = task.split_files(path.parent, "test")
     if len(layout) < 2 or path not in layout:
         return False
     if path not in test:

@@ -2,36 +2,38 @@
 
 from __future__ import annotations
 
-import logging
-import re
+import os
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Annotated
 
 from sharedtask.base.errors import InputError, SharedTaskError, UsageError, unknown
-from sharedtask.base.files import writing
+from sharedtask.base.keywords import Keyword, command
 from sharedtask.base.progress import Progress
 from sharedtask.base.redaction import redact
 from sharedtask.contract.parts import Found
 from sharedtask.contract.rules import Download
-from sharedtask.contract.task import Task
-from sharedtask.data.importing import Imported, Place, Stage, destination, find_places, one_version, staging, unofficial
-from sharedtask.data.store import split_names
+from sharedtask.data import keywords as k
+from sharedtask.data.downloading import retrieve
+from sharedtask.data.placing import Place, find_places, one_version
+from sharedtask.data.staging import Imported, Stage, destination, staging, unofficial
+from sharedtask.data.store import Data, split_names
 from sharedtask.discovery.registry import get_task
 from sharedtask.text.text_file import TextFile
 
-TIMEOUT_SECONDS = 30
-_WEB_PAGE = re.compile(rb"(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?<(!doctype html|html|head|body)[\s>]", re.I)
 
-
+@command
 def fetch_data(
-    task: str | Path | Task,
+    task: k.Task,
     *,
-    dataset: str | None = None,
-    subsets: str | Sequence[str] | None = None,
-    mirror: str | None = None,
-    replace: bool = False,
+    dataset: k.Dataset = None,
+    subsets: k.Subsets = None,
+    mirror: Annotated[
+        str | None, Keyword("A server with each file at URL/HOST/PATH; by default $SHAREDTASK_MIRROR.", "URL")
+    ] = None,
+    replace: k.Replace = False,
     observer: Progress | None = None,
 ) -> Imported:
     """Download a dataset and import it. What arrives is installed, and what does not is listed in `failures`.
@@ -39,23 +41,20 @@ def fetch_data(
     Installed text or gold that a download differs from is kept, unless `replace` is set.
     A `mirror` serves each file at `<mirror>/<host>/<path>`, as `wget --force-directories` lays them out.
     """
-    chosen, observer = get_task(task), observer or Progress()
+    chosen = get_task(task)
+    observer = observer or Progress()
+    mirror = mirror or os.environ.get("SHAREDTASK_MIRROR")
     if dataset and dataset not in chosen.offers.datasets:
         raise unknown("dataset", dataset, chosen.offers.datasets)
     data = destination(chosen, dataset)
-    available = {download.subset for download in data.dataset.downloads}
-    if not available:
-        raise UsageError(f"{data.name} has no download address.\nGet its files by hand and use `data import`.")
-    wanted = split_names(subsets) or available
-    if strays := sorted(set(wanted) - available):
-        raise unknown("subset", strays[0], available, "Only these have download addresses.")
-    downloads = [download for download in data.dataset.downloads if download.subset in wanted]
+    downloads = _downloads(data, subsets)
     cache = data.folder.with_name(f".downloads-{data.name}")
-    failures, arrived = [], []
+    failures: list[str] = []
+    arrived: list[Download] = []
     observer.started(f"Fetching {data.name}", len(downloads))
     for download in downloads:
         url = f"{mirror.rstrip('/')}/{download.url.partition('://')[2]}" if mirror else download.url
-        if failure := _retrieve(url, download, cache, observer):
+        if failure := retrieve(url, download, cache, observer):
             failures.append(redact(f"{url}: {failure}"))
         else:
             arrived.append(download)
@@ -81,6 +80,16 @@ def fetch_data(
     return result
 
 
+def _downloads(data: Data, subsets: str | Sequence[str] | None) -> list[Download]:
+    available = {download.subset for download in data.dataset.downloads}
+    if not available:
+        raise UsageError(f"{data.name} has no download address.\nGet its files by hand and use `data import`.")
+    wanted = split_names(subsets) or available
+    if strays := sorted(set(wanted) - available):
+        raise unknown("subset", strays[0], available, "Only these have download addresses.")
+    return [download for download in data.dataset.downloads if download.subset in wanted]
+
+
 @contextmanager
 def _noting_failure(stage: Stage) -> Iterator[None]:
     try:
@@ -100,7 +109,8 @@ def _places(stage: Stage, downloads: Sequence[Download], cache: Path) -> dict[Pl
     for downloaded in by_subset.values():
         for place, found in _recognized(stage, downloaded).items():
             # What is left of a layout that lacks a file can look like a user's own files, of no subset.
-            is_remnant = declared and place[0] not in declared and place[0] == stage.task.default_subset
+            subset, _ = place
+            is_remnant = declared and subset not in declared and subset == stage.task.default_subset
             if not is_remnant:
                 places.setdefault(place, []).extend(found)
     return places
@@ -125,7 +135,8 @@ def _add(stage: Stage, place: Place, candidates: Sequence[Found], replace: bool)
     versions = []
     for candidate in candidates:
         with _noting_failure(stage):
-            if not stage.is_official(place, examples := candidate.read()):
+            examples = candidate.read()
+            if not stage.is_official(place, examples):
                 raise InputError(unofficial(candidate.origin, place))
             versions.append((candidate.origin, examples))
     if not versions:
@@ -137,49 +148,3 @@ def _add(stage: Stage, place: Place, candidates: Sequence[Found], replace: bool)
             return
         stage.result.notes.append(f"Replaced {loss}.")
     stage.add(place, examples)
-
-
-def _retrieve(url: str, download: Download, cache: Path, observer: Progress) -> str | None:
-    """Download one file unless it is there already, and return what went wrong, if anything did."""
-    import pooch
-    import requests
-
-    target = cache / download.path
-    if not target.resolve().is_relative_to(cache.resolve()):
-        return "its `path` leaves the download folder."
-    pooch.get_logger().setLevel(logging.ERROR)
-    downloader = pooch.HTTPDownloader(_Bar(download.path, observer), chunk_size=2**18, timeout=TIMEOUT_SECONDS)
-    with writing(target):
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            pooch.retrieve(url, download.sha256, target.name, target.parent, downloader=downloader)
-        except requests.HTTPError as error:
-            return f"the server answered {str(error).partition(' for url')[0]}."
-        except requests.RequestException as error:
-            return f"the connection failed ({type(error).__name__})."
-        except ValueError:
-            return "its SHA-256 checksum is wrong, so it was discarded."
-        with target.open("rb") as stream:
-            is_page = _WEB_PAGE.match(stream.read(2**10))
-        if is_page and not download.sha256:
-            target.unlink()
-            return "the server sent a web page in its place."
-    return None
-
-
-class _Bar:
-    """The progress bar interface that pooch calls."""
-
-    def __init__(self, name: str, observer: Progress) -> None:
-        self.name, self.observer = name, observer
-        self.done = self.total = 0
-
-    def update(self, size: int) -> None:
-        self.done += size
-        self.observer.progress(self.name, self.done, self.total or None, "")
-
-    def reset(self) -> None:
-        self.done = 0
-
-    def close(self) -> None:
-        pass

@@ -21,3 +21,4 @@ Encoding = Annotated[str, Keyword("Of your files, if they have no byte-order mar
 Track = Annotated[str | None, Keyword("By default the strictest that the system's resources allow.", "NAME")]
 Seed = Annotated[int, Keyword("The random seed.", "N", least=0)]
 Log = Annotated[bool, Keyword("Leave MLflow out of it.", flags="--no-log")]
+Replace = Annotated[bool, Keyword("Replace installed text or gold that differs.")]

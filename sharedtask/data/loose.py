@@ -24,7 +24,7 @@ def loose_data(
     gold_file = TextFile(gold, encoding) if gold else None
     files = [gold_file, *inputs] if gold_file else inputs
     if several := task_part(task, Importing).subsets_in(files[0]):
-        data = Data(task, Dataset(name=path.name, task=task.name, parts={s: [] for s in task.rules.subsets}), path)
+        data = _empty_data(task, path, task.rules.subsets)
         for subset, part in several.items():
             data.preload(check_name("subset", subset), split, with_notes(part, files))
         data.parts = {subset: [split] for subset in data.select(named)}
@@ -37,6 +37,10 @@ def loose_data(
     subset = check_name("subset", subsets[0])
     # One language of a task that ranks an average over several is not a complete result.
     official = task.rules.subsets if subset in task.rules.subsets else []
-    data = Data(task, Dataset(name=path.name, task=task.name, parts={name: [] for name in official}), path)
+    data = _empty_data(task, path, official)
     data.preload(subset, split, examples)
     return data
+
+
+def _empty_data(task: Task, path: Path, subsets: Sequence[str]) -> Data:
+    return Data(task, Dataset(name=path.name, task=task.name, parts={subset: [] for subset in subsets}), path)

@@ -18,7 +18,8 @@ from sharedtask.data.protocol import Evaluation
 from sharedtask.data.store import Data, locate
 from sharedtask.text.columns import Sentences
 
-_DEVIATIONS, _SLACK = 5, 3
+_SLACK = 3
+_DEVIATIONS = 5
 """Repeats come in clusters, so the bound on chance is wide: it holds for every split of the MultiLexNorm data."""
 
 
@@ -30,11 +31,9 @@ def excess(data: Data, evaluation: Evaluation, learned: Sequence[str], seen: int
     """
     if not seen:
         return 0
-    inputs, split = evaluation.examples.inputs, evaluation.protocol
-    earlier = ["train", "dev"] if split == "test" else ["train"]
-    declared = [locate(data.task, dataset) for dataset in data.task.offers.datasets.values()]
-    candidates = (replace(data, dataset=each.dataset) if each.folder == data.folder else each for each in declared)
-    own = next((each for each in candidates if _holds(each, evaluation)), data)
+    inputs = evaluation.examples.inputs
+    earlier = ["train", "dev"] if evaluation.protocol == "test" else ["train"]
+    own = _dataset_itself(data, evaluation)
     training = labelled_sentences(own.read(name, part) for name in learned for part in earlier if own.has(name, part))
     explained = count_among(inputs, training)
     if not own.dataset.path:  # an organizer vouches for a folder that task.toml names; any other may have been edited
@@ -53,6 +52,16 @@ def count_among(inputs: Any, sentences: Counter[Hashable]) -> int:
 
 def _keys(inputs: Any) -> Iterable[Hashable]:
     return map(tuple, inputs) if isinstance(inputs, Sentences) else map(repr, inputs)
+
+
+def _dataset_itself(data: Data, evaluation: Evaluation) -> Data:
+    for dataset in data.task.offers.datasets.values():
+        declared = locate(data.task, dataset)
+        if declared.folder == data.folder:
+            declared = replace(data, dataset=dataset)  # keeps what has been read, and how
+        if _holds(declared, evaluation):
+            return declared
+    return data
 
 
 def _holds(data: Data, evaluation: Evaluation) -> bool:

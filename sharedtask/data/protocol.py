@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from sharedtask.base.errors import InputError, unknown
 from sharedtask.contract.rules import SPLITS
@@ -17,6 +18,8 @@ Seen = Callable[[str, str], bool]
 
 @dataclass(frozen=True)
 class Evaluation:
+    """The sentences that one subset is evaluated on."""
+
     subset: str
     protocol: str
     examples: Split
@@ -29,11 +32,15 @@ class Evaluation:
     def part(self, fold: int | None) -> Split:
         """The examples that one job predicts; a fold's come without their gold."""
         rows = self.held_out(fold)
-        return Split(self.examples.inputs[rows.start : rows.stop]) if rows and len(self.folds) > 1 else self.examples
+        if rows and len(self.folds) > 1:
+            return Split(self.examples.inputs[rows.start : rows.stop])
+        return self.examples
 
 
 @dataclass(frozen=True)
 class EvaluationProtocol:
+    """How a dataset is evaluated: on which split, and what stands in for a dev set that a subset lacks."""
+
     data: Data
     split: str = "dev"
     no_dev: str = "cv"
@@ -61,7 +68,8 @@ class EvaluationProtocol:
         return self.data.task.rules.folds if is_folded else 1
 
     def _evaluation(self, subset: str, has_seen: Seen) -> Evaluation | str:
-        data, count = self.data, self.data.task.rules.folds
+        """The subset's evaluation, or the reason that it has none."""
+        data = self.data
         if data.has(subset, self.split):
             if has_seen(subset, self.split):
                 return f"the system has already been trained on its {self.split} set."
@@ -71,16 +79,19 @@ class EvaluationProtocol:
         )
         if not has_train_gold:
             other = [split for split in data.parts[subset] if split != "train"]
-            return f"it has no {self.split} set" + (f"; try --split {other[0]}." if other else ".")
+            hint = f"; try --split {other[0]}" if other else ""
+            return f"it has no {self.split} set{hint}."
         if self.no_dev == "skip":
             return "it has no dev set, and --no-dev is skip."
         if has_seen(subset, "train"):
             return "it has no dev set, and the system has already been trained on the data that would stand in for one."
         train = data.read(subset, "train")
+        count = data.task.rules.folds
         size = len(train.inputs) // count
         if not size:
             return f"it has no dev set, and its {len(train.inputs)} training sentences cannot make {count} folds."
-        folds = [range(k * size, (k + 1) * size if k + 1 < count else len(train.inputs)) for k in range(count)]
+        starts = [fold * size for fold in range(count)]
+        folds = [range(start, stop) for start, stop in pairwise([*starts, len(train.inputs)])]
         if self.no_dev == "cv":
             return Evaluation(subset, f"{count}-fold", train, tuple(folds))
         start = folds[-1].start

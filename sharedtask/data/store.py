@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -28,6 +29,8 @@ class Marker(msgspec.Struct):
 
 @dataclass
 class Data:
+    """A dataset's files, each split read at most once."""
+
     task: Task
     dataset: Dataset
     folder: Path
@@ -69,6 +72,10 @@ class Data:
             self._read[subset, split] = self.task.read_split(self.folder / subset, split, self.encoding)
         return self._read[subset, split]
 
+    def input_digests(self, split: str) -> dict[str, str]:
+        """The digest of each subset's inputs in this split."""
+        return {subset: self.read(subset, split).inputs.digest() for subset in self.parts if self.has(subset, split)}
+
     def preload(self, subset: str, split: str, examples: Split) -> None:
         """Make this the data of splits that have been read already, with nothing else on disk."""
         self._read[subset, split] = examples
@@ -78,7 +85,8 @@ class Data:
         """The subsets on disk among those named, where a group's name stands for its members."""
         chosen = set()
         for name in split_names(wanted):
-            for subset in [name] if name in self.parts else self.task.rules.groups.get(name, [name]):
+            members = [name] if name in self.parts else self.task.rules.groups.get(name, [name])
+            for subset in members:
                 if subset in self.dataset.parts and subset not in self.parts:
                     raise InputError(
                         f"{subset} of {self.name} is not installed.\n{how_to_get(self.task, self.dataset)}"
@@ -90,8 +98,14 @@ class Data:
 
 
 def split_names(names: str | Sequence[str] | None) -> list[str]:
+    """Each name once, from text or a list in which commas separate names."""
     listed = [names] if isinstance(names, str) else names or []
     return list(dict.fromkeys(name.strip() for item in listed for name in item.split(",") if name.strip()))
+
+
+def part_summary(subset: str, split: str, examples: Split) -> dict[str, Any]:
+    """One split of one subset, as imports and exports list it."""
+    return {"subset": subset, "split": split, "sentences": len(examples.inputs), "gold": examples.gold is not None}
 
 
 def store(task: Task) -> Path:
@@ -106,8 +120,10 @@ def datasets(task: Task) -> dict[str, Data]:
 
 
 def locate(task: Task, dataset: Dataset) -> Data:
+    """A dataset's place on this machine, whether or not its files are there."""
     if dataset.path:
-        return Data(task if dataset.name != SAMPLE else task.for_own_files(), dataset, dataset.path)
+        reader = task.for_own_files() if dataset.name == SAMPLE else task
+        return Data(reader, dataset, dataset.path)
     folder = store(task) / dataset.name
     if (folder / MARKER).exists():
         read_json(folder / MARKER, Marker, DATA_FORMAT)
@@ -125,7 +141,7 @@ def open_data(
     """The data behind `--dataset` or `--data`; with neither, the task's main dataset."""
     if dataset and folder:
         raise UsageError("give --dataset or --data, not both.")
-    if folder:
+    if folder is not None:  # an empty path, as from an unset variable, must not mean the main dataset
         return _open_folder(task, Path(folder), encoding)
     known = datasets(task)
     name = dataset or task.rules.dataset or next((name for name in task.rules.datasets if name != SAMPLE), "")
@@ -144,7 +160,9 @@ def how_to_get(task: Task, dataset: Dataset | None) -> str:
     if dataset is None or dataset.path:
         where = f"{dataset.path} has no data for it. " if dataset else ""
         return f"{where}Give a folder with --data."
-    names = f"--task {task.name}" + (f" --dataset {dataset.name}" if dataset.name != task.rules.dataset else "")
+    names = f"--task {task.name}"
+    if dataset.name != task.rules.dataset:
+        names += f" --dataset {dataset.name}"
     command = f"fetch {names}" if dataset.downloads else f"import {names} PATH"
     return f"Get it with `sharedtask data {command}`, or give a folder with --data."
 

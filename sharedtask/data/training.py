@@ -45,7 +45,8 @@ class TrainingData:
         if not self.data.has(subset, "train"):
             return None
         train = self.data.read(subset, "train")
-        return str(train.inputs.digest()[:16] + ("" if train.gold is None else train.gold.digest()[:16]))
+        columns = [train.inputs] if train.gold is None else [train.inputs, train.gold]
+        return "".join(column.digest()[:16] for column in columns)
 
 
 def as_training(task: Task, parts: Sequence[Split], like: Any) -> Training:
@@ -59,4 +60,6 @@ def as_training(task: Task, parts: Sequence[Split], like: Any) -> Training:
 
 
 def _joined(columns: Sequence[Any], empty: Any) -> Any:
-    return type(columns[0]).concat(columns) if len(columns) > 1 else columns[0] if columns else empty
+    if len(columns) > 1:
+        return type(columns[0]).concat(columns)
+    return columns[0] if columns else empty

@@ -13,9 +13,10 @@ from sharedtask.contract.task import Task
 from sharedtask.data.archives import is_archive, is_litter, without_archive_suffix
 from sharedtask.data.protocol import EvaluationProtocol
 from sharedtask.data.splits import predicted_splits
-from sharedtask.results.run_folder import JOBS, RECORD
+from sharedtask.results.run_folder import RECORD
 from sharedtask.scoring.description import DESCRIPTION, is_description
-from sharedtask.scoring.handed_in import PAPERWORK, HandedIn, assign, subset_in_path, subsets_fitting
+from sharedtask.scoring.matching import match_by_name, subset_in_path, subsets_fitting
+from sharedtask.scoring.prediction_files import PAPERWORK, PredictionFiles, is_job_file
 from sharedtask.text.text_file import TextFile
 
 MOST_UNNAMED_FILES = 50
@@ -40,9 +41,9 @@ class Entrant:
     strays: Sequence[TextFile] = ()
     """Files that could have been predictions, and fit no subset."""
 
-    def handed_in(self) -> HandedIn:
+    def prediction_files(self) -> PredictionFiles:
         found = [file for file in self.files if file not in self.unmarked]
-        return HandedIn.of(self.unmarked, [*found, *self.descriptions])
+        return PredictionFiles.of(self.unmarked, [*found, *self.descriptions])
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ def teams_in(folder: Path, task: Task, subsets: Collection[str]) -> dict[str, li
 def entrants(files: Sequence[TextFile], protocol: EvaluationProtocol) -> list[Entrant]:
     """Files are one submission unless they repeat a subset, or differ in their description or their track."""
     descriptions = [file for file in files if is_description(file.path)]
-    files = [file for file in files if file not in descriptions and JOBS not in file.path.parts]
+    files = [file for file in files if file not in descriptions and not is_job_file(file)]
     subsets = marked(files, protocol)
     unmarked, strays = _by_content([file for file in files if file not in subsets], subsets, protocol)
     if not (subsets := subsets | unmarked):
@@ -112,7 +113,8 @@ def marked(files: Iterable[TextFile], protocol: EvaluationProtocol) -> dict[Text
     found: dict[TextFile, list[str | None]] = {}
     for file in files:
         try:
-            subsets = [subset for _, subset in assign(data.task, HandedIn(found=[file]), protocol, [*data.parts], [])]
+            matches = match_by_name(data.task, PredictionFiles(found=[file]), protocol, [*data.parts], [])
+            subsets = [subset for _, subset in matches]
         except SharedTaskError:
             subsets = [None]
         found |= {file: subsets} if subsets else {}

@@ -1,1 +1,1 @@
-"""Making a run from files that are handed in."""
+"""Making a run from files that are handed in: gather them, match them to subsets, check, score and store."""

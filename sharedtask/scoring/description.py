@@ -41,9 +41,11 @@ def read_description(file: TextFile) -> Description:
     if file.path.stat().st_size > MAX_BYTES:
         raise file.error(None, "a description has at most 64 KiB.", "Shorten it.")
     table = {"licence" if key == "license" else key: value for key, value in read_table(file).items()}
-    if isinstance(resources := table.get("resources"), str):
+    resources = table.get("resources")
+    if isinstance(resources, str):
         table["resources"] = [resources] if resources.strip() else []
-    if isinstance(version := table.get("format"), int) and version > DESCRIPTION_FORMAT:
+    version = table.get("format")
+    if isinstance(version, int) and version > DESCRIPTION_FORMAT:
         raise file.error(None, "it was written by a newer sharedtask.", "Upgrade to read it.")
     try:
         return msgspec.convert(table, Description)

@@ -5,27 +5,31 @@ from __future__ import annotations
 import tempfile
 import zipfile
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated
 
 import msgspec
 
-from sharedtask.base.errors import InputError, SharedTaskError, UsageError
+from sharedtask.base.errors import UsageError
 from sharedtask.base.files import Paths, as_paths, refuse_overlap, write_toml
+from sharedtask.base.keywords import Keyword, command_taking
 from sharedtask.base.redaction import redact
 from sharedtask.contract.parts import Submitting, task_part
 from sharedtask.contract.rules import Phase
 from sharedtask.contract.task import Split, Task
+from sharedtask.data import keywords as k
 from sharedtask.data.archives import pack
-from sharedtask.data.phases import objection, phase_named, pins
-from sharedtask.data.store import datasets
+from sharedtask.data.phases import phase_named
 from sharedtask.discovery.registry import get_task
 from sharedtask.results.labels import as_text
 from sharedtask.results.licences import remarks_on
+from sharedtask.scoring import requests
+from sharedtask.scoring.checking import Validation
+from sharedtask.scoring.declared import declared_system, declared_track
 from sharedtask.scoring.description import Description, beside
-from sharedtask.scoring.handed_in import HandedIn, hand_in
-from sharedtask.scoring.scoring import Against, Validation, check_handed_in, declared_system, declared_track
+from sharedtask.scoring.prediction_files import PredictionFiles, open_predictions
+from sharedtask.submitting.acceptance import check_for_phases, reminders
 from sharedtask.tracking.lookup import LoggedRuns
 from sharedtask.tracking.restoring import folder_of
 
@@ -35,6 +39,8 @@ _OWN_MARK = b"sharedtask submission"
 
 @dataclass(frozen=True)
 class Submitted:
+    """What `submit` wrote."""
+
     archive: Path
     description_file: Path
     description: Description
@@ -44,71 +50,97 @@ class Submitted:
     notes: list[str]
 
 
-def submit(
-    task: str | Path | Task,
-    pred: Paths = (),
-    out: str | Path = ARCHIVE,
-    *,
-    runs: Sequence[str] = (),
-    phase: str | None = None,
-    any_inputs: bool = False,
-    system: str | None = None,
-    summary: str = "",
-    track: str | None = None,
-    resources: Sequence[str] = (),
-    licence: str = "",
-    source: str = "",
-    **against: Any,
-) -> Submitted:
+@dataclass(frozen=True)
+class SubmitRequest(requests.DataRequest):
+    task: k.Task
+    pred: Annotated[Paths, Keyword("A run folder, or other predictions; repeat to join.", "PATH")] = ()
+    out: Annotated[str | Path, Keyword("The archive, or a folder for it.", "ZIP")] = ARCHIVE
+    _: KW_ONLY
+    runs: Annotated[
+        str | Sequence[str], Keyword("A logged run's id, or a system for its latest test run.", "NAME", "--run")
+    ] = ()
+    phase: Annotated[str | None, Keyword("One of the task's phases.", "NAME")] = None
+    any_inputs: Annotated[bool, Keyword("Rehearse on data that is not a phase's.", flags="--no-phase")] = False
+    system: Annotated[str | None, Keyword("Its name; by default the run's.", "NAME")] = None
+    summary: Annotated[str, Keyword("How the system works.", "TEXT")] = ""
+    track: requests.Track = None
+    resources: requests.Resources = ()
+    licence: requests.Licence = ""
+    source: requests.Source = ""
+    # Without a `Keyword`, the command line does not offer these.
+    gold: str | Path | None = None
+    inputs: Paths = ()
+    no_dev: str = "cv"
+
+
+@command_taking(SubmitRequest)
+def submit(request: SubmitRequest) -> Submitted:
     """Check run folders or predictions, and write the archive `out` with the system's description beside it.
 
     They must fit `phase`, or by default one of the task's phases; `any_inputs` lifts that, for a rehearsal.
-    `runs` are logged runs, by id or by system. The other keywords are those of `Against`.
+    `runs` are logged runs, by id or by system.
     """
-    reference, paths = Against(**against), as_paths(pred)
-    chosen = get_task(task, reference.options)
-    if phase and any_inputs:
-        raise UsageError("give --phase or --no-phase, not both.")
-    phases = {phase: phase_named(chosen, phase)} if phase else {} if any_inputs else chosen.rules.phases
-    if not (paths or runs):
-        raise UsageError("say what to hand in.\nGive --run SYSTEM for its latest test run, or --pred PATH.")
-    logged = LoggedRuns(chosen, reference.split or (phases[phase].split if phase else "test"), reference.dataset)
-    names = [runs] if isinstance(runs, str) else runs
-    paths += [folder_of(chosen, logged.find(name, scored=False)).path for name in names]
-    archive = _destination(Path(out), paths)
-    with hand_in(paths, reference.encoding) as handed:
-        info = declared_system(handed, system or _name(handed), resources, licence, source)
-        accepted, validation = _accept(chosen, handed, _with_runs_data(chosen, handed, reference), phases)
-        track = declared_track(chosen.rules, handed, info, track, validation)
-    parts = {
-        item.evaluation.subset: Split(item.evaluation.examples.inputs, item.predictions) for item in validation.checked
-    }
+    task = get_task(request.task, request.options)
+    phases = _phases(task, request)
+    paths, notes = _prediction_paths(task, request)
+    archive = _destination(Path(request.out), paths)
+    with open_predictions(paths, request.encoding) as files:
+        name = request.system or _system_name(files)
+        system = declared_system(files, name, request.resources, request.licence, request.source)
+        phase, validation = check_for_phases(task, files, request, phases)
+        track = declared_track(task.rules, files, system, request.track, validation)
     description = Description(
-        name=info.name,
-        summary=redact(summary) or next((earlier.summary for earlier in handed.descriptions), ""),
-        task=chosen.name,
-        phase=accepted,
+        name=system.name,
+        summary=redact(request.summary) or next((each.summary for each in files.descriptions if each.summary), ""),
+        task=task.name,
+        phase=phase,
         track=track,
-        resources=info.resources,
-        licence=info.licence,
-        source=info.source,
-        params=_params(handed),
+        resources=system.resources,
+        licence=system.licence,
+        source=system.source,
+        params=_params(files),
     )
-    with tempfile.TemporaryDirectory() as scratch:
-        task_part(chosen.for_own_files(), Submitting).write_submission(
-            Path(scratch, chosen.rules.submission.folder), validation.split, parts
-        )
-        pack(Path(scratch), archive, _OWN_MARK)
+    _write_archive(task, validation, archive)
     write_toml(beside(archive), msgspec.to_builtins(description))
-    notes = [*logged.notes, *validation.notes, *_reminders(chosen, accepted, validation), *remarks_on(info.licence)]
-    if chosen.rules.ranking.winner == "open-source" and not info.is_open_source:
+
+    notes += [*validation.notes, *reminders(task, phase, validation), *remarks_on(system.licence)]
+    if task.rules.ranking.winner == "open-source" and not system.is_open_source:
         notes.append("Only an open-source system can win: declare it with --licence and --source.")
-    sentences = {subset: len(part.inputs) for subset, part in parts.items()}
+    sentences = {item.subset: len(item.evaluation.examples.inputs) for item in validation.checked}
     return Submitted(archive, beside(archive), description, validation.split, sentences, notes)
 
 
+def _phases(task: Task, request: SubmitRequest) -> dict[str, Phase]:
+    """The phases of which one must take the predictions."""
+    if request.phase and request.any_inputs:
+        raise UsageError("give --phase or --no-phase, not both.")
+    if request.phase:
+        return {request.phase: phase_named(task, request.phase)}
+    return {} if request.any_inputs else task.rules.phases
+
+
+def _prediction_paths(task: Task, request: SubmitRequest) -> tuple[list[Path], list[str]]:
+    """The given paths and the folders of the given runs, with notes on how those were found."""
+    paths = as_paths(request.pred)
+    if not (paths or request.runs):
+        raise UsageError("say what to hand in.\nGive --run SYSTEM for its latest test run, or --pred PATH.")
+    usual_split = phase_named(task, request.phase).split if request.phase else "test"
+    logged = LoggedRuns(task, request.split or usual_split, request.dataset)
+    names = [request.runs] if isinstance(request.runs, str) else request.runs
+    paths += [folder_of(task, logged.find(name, scored=False)).path for name in names]
+    return paths, list(logged.notes)
+
+
+def _write_archive(task: Task, validation: Validation, archive: Path) -> None:
+    parts = {item.subset: Split(item.evaluation.examples.inputs, item.predictions) for item in validation.checked}
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch, task.rules.submission.folder)
+        task_part(task.for_own_files(), Submitting).write_submission(folder, validation.split, parts)
+        pack(Path(scratch), archive, _OWN_MARK)
+
+
 def _destination(out: Path, inputs: Sequence[Path]) -> Path:
-    """Only an earlier submission is ever replaced."""
+    """The archive's path. Only an earlier submission is ever replaced."""
     if out.suffix.lower() != ".zip" and out.exists() and not out.is_dir():
         raise UsageError(f"{out} is another file.\nGive --out a name that ends in .zip, or a folder.")
     archive = out if out.suffix.lower() == ".zip" else out / ARCHIVE
@@ -129,75 +161,24 @@ def _is_own(archive: Path) -> bool:
         return False
 
 
-def _name(handed: HandedIn) -> str:
-    names = {run.system.name for run in handed.runs.values()} | {d.name for d in handed.descriptions if d.name}
+def _system_name(files: PredictionFiles) -> str:
+    names = {run.system.name for run in files.runs.values()}
+    names |= {description.name for description in files.descriptions if description.name}
     if len(names) != 1:
         cause = f"these are runs of {' and '.join(sorted(names))}" if names else "these predictions name no system"
         raise UsageError(f"{cause}.\nName the submission with --system.")
     return names.pop()
 
 
-def _params(handed: HandedIn) -> dict[str, str]:
+def _params(files: PredictionFiles) -> dict[str, str]:
     """The runs' parameters, by subset where the runs differ."""
-    runs = list(handed.runs.values())
-    params = {name: value for earlier in handed.descriptions for name, value in earlier.params.items()}
+    runs = list(files.runs.values())
+    params = {name: value for description in files.descriptions for name, value in description.params.items()}
     for run in runs:
         for name, value in run.system.shareable().params.items():
-            is_shared = ":" in name or all(other.system.shareable().params.get(name) == value for other in runs)
-            keys = [name] if is_shared else [f"{subset}:{name}" for subset in run.results]
-            params |= dict.fromkeys(keys, as_text(value))
+            names_a_subset = ":" in name
+            if names_a_subset or all(other.system.shareable().params.get(name) == value for other in runs):
+                params[name] = as_text(value)
+            else:
+                params |= {f"{subset}:{name}": as_text(value) for subset in run.results}
     return params
-
-
-def _with_runs_data(task: Task, handed: HandedIn, against: Against) -> Against:
-    """Unless told otherwise, runs are checked against the data that they were made on, if it is still there."""
-    folders = {Path(run.data_dir) for run in handed.runs.values() if run.data_dir}
-    if against.names_data or len(folders) != 1:
-        return against
-    if not (folder := folders.pop()).is_dir():
-        # The home has moved, and its datasets with it.
-        moved = next(iter(handed.runs.values())).dataset
-        return replace(against, dataset=moved) if moved in datasets(task) else against
-    name = next((name for name, data in datasets(task).items() if data.folder == folder), None)
-    return replace(against, dataset=name) if name else replace(against, data=folder)
-
-
-def _accept(task: Task, handed: HandedIn, against: Against, phases: dict[str, Phase]) -> tuple[str, Validation]:
-    """The last of the phases that takes these predictions, with the predictions as checked for it."""
-    if not phases:
-        return "", check_handed_in(task, handed, against)[1]
-    reasons: dict[str, str] = {}
-    for name, phase in reversed(phases.items()):
-        own = against if against.names_data else replace(against, dataset=task.rules.dataset_of(phase) or None)
-        try:
-            validation = check_handed_in(task, handed, own, [phase.split])[1]
-        except SharedTaskError as error:
-            if against.names_data or len(phases) == 1:
-                raise
-            reasons[name] = str(error).replace("\n", " ")
-            continue
-        inputs = {item.evaluation.subset: item.evaluation.examples.inputs for item in validation.checked}
-        if not (reason := objection(task, phase, validation.split, inputs)):
-            return name, validation
-        reasons[name] = reason
-    lines = [f"The {name} phase: {reason}" for name, reason in reasons.items()]
-    hint = "To rehearse on the sample or on other data, add --no-phase."
-    raise InputError("\n".join(["the platform would reject these predictions.", *lines, hint]))
-
-
-def _reminders(task: Task, name: str, validation: Validation) -> list[str]:
-    notes = [f"Incomplete: no predictions for {', '.join(validation.missing)}."] if validation.missing else []
-    if not (phase := task.rules.phases.get(name)):
-        if task.rules.phases:
-            notes.append("A rehearsal: these predictions were checked against no phase.")
-        return notes
-    subsets = {item.evaluation.subset for item in validation.checked}
-    if unpinned := sorted(subsets - phase.inputs.keys()):
-        is_compared = pins(task, phase).keys() >= subsets
-        basis = f"your copy of the dataset {task.rules.dataset_of(phase)}" if is_compared else "your own data"
-        counted = f" and the count of {phase.sentences:,} sentences" if phase.sentences else ""
-        notes.append(f"The {name} phase does not pin the text of {', '.join(unpinned)}: checked by {basis}{counted}.")
-    if phase.max_submissions:
-        noun = "submissions" if phase.max_submissions > 1 else "submission"
-        notes.append(f"The {name} phase allows {phase.max_submissions} {noun}.")
-    return notes

@@ -1,4 +1,4 @@
-"""What runs on Codabench. It calls `score`, which without a system's name leaves MLflow and the home folder alone."""
+"""What runs on Codabench. It checks and scores, and stores nothing: MLflow and the home folder are left alone."""
 
 from __future__ import annotations
 
@@ -11,15 +11,25 @@ import msgspec
 
 from sharedtask.base.errors import InputError, SharedTaskError
 from sharedtask.base.files import read_json
+from sharedtask.contract.task import Task
+from sharedtask.discovery.registry import get_task
 from sharedtask.results.record import Run
-from sharedtask.scoring.handed_in import NoPredictions
-from sharedtask.scoring.scoring import score, validate
+from sharedtask.scoring.checking import check_predictions
+from sharedtask.scoring.declared import declared_system, declared_track
+from sharedtask.scoring.matching import NoPredictions
+from sharedtask.scoring.prediction_files import PredictionFiles, open_predictions
+from sharedtask.scoring.requests import DataRequest
+from sharedtask.scoring.runs import score_checked
 
-SETTINGS, GOLD, INPUTS = "settings.json", "gold", "inputs"
+SETTINGS = "settings.json"
+GOLD = "gold"
+INPUTS = "inputs"
 SETTINGS_FORMAT = 1
 
 
 class Column(msgspec.Struct, frozen=True):
+    """A column of the leaderboard."""
+
     key: str
     title: str
     score: str
@@ -28,7 +38,7 @@ class Column(msgspec.Struct, frozen=True):
 
 
 class Settings(msgspec.Struct, kw_only=True):
-    """Beside a phase's reference data."""
+    """How a phase is scored. The file lies beside its reference data."""
 
     format: int = SETTINGS_FORMAT
     task: str
@@ -53,26 +63,35 @@ def main(app: Path) -> int:
 
 def score_submission(reference: Path, submission: Path) -> dict[str, float]:
     settings = read_json(reference / SETTINGS, Settings, SETTINGS_FORMAT)
-    task = reference / settings.task if settings.task.endswith(".toml") else settings.task
-    against: dict[str, Any] = {"split": settings.split, "options": settings.options}
-    # Participants read these messages, so the checks that explain themselves run without the gold.
-    validation = validate(task, pred := _predictions(submission), data=reference / INPUTS, **against)
-    try:
-        run = score(task, pred, data=reference / GOLD, track=settings.track, log=False, **against)
-    except NoPredictions:
-        raise
-    except InputError:
-        remedy = "Score the same system's dev output with `sharedtask score`, which names the cause."
-        raise InputError(f"the predictions are well formed, but look shifted or swapped.\n{remedy}") from None
+    name_or_file = reference / settings.task if settings.task.endswith(".toml") else settings.task
+    task = get_task(name_or_file, settings.options)
+    with open_predictions([_predictions(submission)]) as files:
+        # Participants read these messages, so the checks that explain themselves run without the gold.
+        validation = check_predictions(task, files, DataRequest(data=reference / INPUTS, split=settings.split))
+        run = _score_discreetly(task, files, reference / GOLD, settings)
     # Only beside the gold can a copy of it be told from predictions.
-    copies = [item for item in validation.checked if item.evaluation.subset not in run.results]
-    missing = [*validation.missing, *(item.evaluation.subset for item in copies)]
+    copies = [item for item in validation.checked if item.subset not in run.results]
+    missing = [*validation.missing, *(item.subset for item in copies)]
     notes = [*validation.notes, *(f"Left out {item.file}: it is the gold." for item in copies)]
     if missing and not run.ranked_per_subset:
         lines = [f"found no predictions for {', '.join(missing)}.", "The ranking needs every subset.", *notes]
         raise InputError("\n".join(lines))
     print(*notes, f"Scored {', '.join(run.subsets)}.", sep="\n")
     return {column.key: value for column in settings.columns if (value := _value(run, column)) is not None}
+
+
+def _score_discreetly(task: Task, files: PredictionFiles, gold: Path, settings: Settings) -> Run:
+    """Score against the gold, with no message that could quote it."""
+    try:
+        system = declared_system(files)
+        validation = check_predictions(task, files, DataRequest(data=gold, split=settings.split))
+        track = declared_track(task.rules, files, system, settings.track, validation)
+        return score_checked(task, validation, system, track).run
+    except NoPredictions:
+        raise
+    except InputError:
+        remedy = "Score the same system's dev output with `sharedtask score`, which names the cause."
+        raise InputError(f"the predictions are well formed, but look shifted or swapped.\n{remedy}") from None
 
 
 def _predictions(submission: Path) -> Path:

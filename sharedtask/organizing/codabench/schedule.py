@@ -11,6 +11,7 @@ from sharedtask.base.errors import UsageError, quote, unknown
 from sharedtask.contract.rules import Phase
 
 _SECOND = timedelta(seconds=1)
+_FORMAT = "%Y-%m-%d %H:%M:%S"
 
 
 def schedule(phases: Mapping[str, Phase], given: Mapping[str, str | date]) -> dict[str, dict[str, str]]:
@@ -19,22 +20,24 @@ def schedule(phases: Mapping[str, Phase], given: Mapping[str, str | date]) -> di
         raise unknown("phase", strays[0], phases, "It is named in --start.")
     starts: dict[str, datetime] = {}
     for name, phase in phases.items():
-        if not (start := given.get(name) or phase.start) and starts:
+        start = given.get(name) or phase.start
+        is_first = not starts
+        if not start and not is_first:
             remedy = f"Set `start` in task.toml, give --start {name}=YYYY-MM-DD, or export one phase with --phase."
             raise UsageError(f"Codabench needs to know when the {name} phase starts.\n{remedy}")
         starts[name] = _moment(start or datetime.now(UTC).date(), time.min)
     ends = {name: _moment(phase.end, time(23, 59, 59)) for name, phase in phases.items() if phase.end}
     for name, following in pairwise(phases):
-        if ends.setdefault(name, starts[following] - _SECOND) == starts[following]:
-            ends[name] -= _SECOND
+        if name not in ends or ends[name] == starts[following]:
+            ends[name] = starts[following] - _SECOND
         if ends[name] > starts[following] or starts[following] <= starts[name]:
             raise UsageError(f"the {following} phase starts before the {name} phase is over.\nCorrect their dates.")
     if early := [name for name, end in ends.items() if end <= starts[name]]:
         raise UsageError(f"the {early[0]} phase ends before it starts.\nCorrect its dates.")
-    dates = {"start": starts, "end": ends}
-    return {
-        name: {key: f"{own[name]:%Y-%m-%d %H:%M:%S}" for key, own in dates.items() if name in own} for name in phases
-    }
+    dates = {name: {"start": start.strftime(_FORMAT)} for name, start in starts.items()}
+    for name, end in ends.items():
+        dates[name]["end"] = end.strftime(_FORMAT)
+    return dates
 
 
 def _moment(value: Any, time_of_day: time) -> datetime:
@@ -44,4 +47,6 @@ def _moment(value: Any, time_of_day: time) -> datetime:
         raise UsageError(f"{quote(value)} is not a date.\nWrite it as 2030-01-31, or 2030-01-31T12:00+01:00.") from None
     if not isinstance(moment, datetime):
         moment = datetime.combine(moment, time_of_day)
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).astimezone(UTC)
+    if moment.tzinfo is None:
+        moment = moment.replace(tzinfo=UTC)
+    return moment.astimezone(UTC)

@@ -184,3 +184,10 @@ def test_labels_and_inputs_of_unequal_length_are_refused(careless, write):
 def test_a_bare_string_is_not_split_into_characters(careless):
     with pytest.raises(InputError, match='sentence 2 is the bare string "positive"'):
         careless.collect([["negative"], "positive"], None)
+
+
+def test_gold_in_a_folder_called_dev_is_secret_if_the_predictions_are_for_test(write):
+    gold = write("dev/gold.norm", "u\tyou\n")
+    run = sharedtask.score("multilexnorm", write("test.norm.pred", "u\tu\n"), gold=gold)
+    assert (run.split, run.gold_is_secret) == ("test", True)
+    assert sharedtask.score("multilexnorm", write("output", "u\tu\n"), gold=gold).split == "dev"

@@ -1,0 +1,68 @@
+"""Which split some predictions are for, where the user has not said. `data/splits.py` knows what names tell."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from sharedtask.base.errors import InputError
+from sharedtask.contract.task import Task
+from sharedtask.data.protocol import EvaluationProtocol
+from sharedtask.data.splits import EVALUATED, choose_split, split_in_name
+from sharedtask.data.store import Data
+from sharedtask.scoring.matching import subsets_fitting
+from sharedtask.scoring.prediction_files import PredictionFiles
+
+
+def split_of_dataset(task: Task, files: PredictionFiles, data: Data, preferred: Sequence[str] = ()) -> str:
+    """The dataset's split that the files are for. Of two that their names tell, it is the first `preferred` one."""
+    named = files.named_splits(task)
+    if len(named) > 1:
+        usable = list(preferred) or [split for split in EVALUATED if _has_gold(data, split)]
+    elif files.joined(task) or files.mentions_test:
+        usable = list(dict.fromkeys([*preferred, *EVALUATED]))
+    else:
+        usable = list(preferred) or ["dev"]
+    return choose_split(named, usable, lambda split: _count_fitting(task, files, data, split))
+
+
+def split_of_loose_files(task: Task, files: PredictionFiles, gold: Path | None) -> str | None:
+    """The split that the name of a gold file tells, or else its folder or the names of the predictions."""
+    by_predictions = _split_in_prediction_names(task, files)
+    if gold is None:
+        return by_predictions
+    by_name = split_in_name(Path(gold.name))
+    # People keep their projects in a folder called dev, and test gold that lies there must not pass for public.
+    if by_name is None and by_predictions == "test" and "dev" not in files.named_splits(task):
+        return "test"
+    by_path = split_in_name(gold.absolute())
+    return by_path if by_path in EVALUATED else by_predictions
+
+
+def _split_in_prediction_names(task: Task, files: PredictionFiles) -> str | None:
+    if any(run.split_is_assumed for run in files.runs.values()):
+        return None  # their files' names repeat a guess
+    if named := files.named_splits(task):
+        return named[0]
+    return "test" if files.mentions_test else None
+
+
+def _has_gold(data: Data, split: str) -> bool:
+    return any(data.has(subset, split) and data.read(subset, split).gold is not None for subset in data.parts)
+
+
+def _count_fitting(task: Task, files: PredictionFiles, data: Data, split: str) -> int:
+    """How many subsets have predictions that fit this split."""
+    joined = files.joined(task)
+    count = 0
+    for readers in joined.values():
+        for subset, read in readers.items():
+            if data.has(subset, split):
+                with suppress(InputError):
+                    read(data.read(subset, split))
+                    count += 1
+    for file in files.named:
+        if file not in joined and file.path.is_file():
+            count += len(subsets_fitting(file, EvaluationProtocol(data, split)))
+    return count
