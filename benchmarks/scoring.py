@@ -15,7 +15,8 @@ from pathlib import Path
 import numpy as np
 from measuring import SHAREDTASK, measure
 
-from sharedtask import Sentences, Split, Table, get_task, offsets_of
+from sharedtask import Sentences, Split, Table, get_task
+from sharedtask.toolkit import offsets_of
 from sharedtask_wordalign.examples import Links
 from sharedtask_wordalign.link_files import write_links
 
@@ -64,8 +65,10 @@ def main() -> None:
     parser.add_argument("--size", type=int, default=10_000_000)
     size = parser.parse_args().size
     table = Table(f"Scoring {size:,}", ["Input", "Seconds", "GB", "Plain seconds", "Plain GB", "Times as fast"])
-    cases = [("tokens", "multilexnorm", "err", write_tokens, PLAIN_ERR)]
-    cases += [("links", "wordalign", "aer", write_alignments, PLAIN_AER)]
+    cases = [
+        ("tokens", "multilexnorm", "err", write_tokens, PLAIN_ERR),
+        ("links", "wordalign", "aer", write_alignments, PLAIN_AER),
+    ]
     for name, task, score, write, plain_scorer in cases:
         with tempfile.TemporaryDirectory() as scratch:
             write(Path(scratch), size, np.random.default_rng(0))

@@ -76,6 +76,7 @@ def gather(source: TextFile, scratch: Path, allowance: Allowance | None = None, 
 
 
 def unpack(archive: TextFile, folder: Path, allowance: Allowance) -> None:
+    """Write an archive's regular files into the folder, and charge them to the allowance."""
     too_large = archive.error(
         None, "it unpacks to more than the limit on size or on files.", "Leave out what is not needed."
     )
@@ -120,4 +121,5 @@ def _members(path: Path) -> Iterator[tuple[str, int, Callable[[], IO[bytes]] | N
     else:
         with tarfile.open(path, "r|*") as tar:
             for member in tar:
-                yield member.name, member.size, partial(tar.extractfile, member) if member.isfile() else None  # type: ignore[misc]
+                open_member = partial(tar.extractfile, member) if member.isfile() else None
+                yield member.name, member.size, open_member  # type: ignore[misc]

@@ -36,6 +36,7 @@ def data_among(task: Task, files: Sequence[TextFile], data: Data | None, given: 
 
 
 def reference_files(data: Data | None, given: Sequence[Path] = ()) -> list[Path]:
+    """The gold and input files that predictions are checked against."""
     paths = list(given)
     if data:
         for subset in data.parts:

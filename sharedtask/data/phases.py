@@ -38,10 +38,8 @@ def objection(task: Task, phase: Phase, split: str, inputs: Mapping[str, Any]) -
     if expected and task.rules.ranking.by == "average":
         if strays := [name for name in inputs if name not in expected]:
             return f"it has no subset {', '.join(strays)}. Choose the others with --subset."
-        if lacking := [name for name in expected if name not in inputs]:
-            return (
-                f"it needs every subset, and these lack {', '.join(lacking)}. Add their runs with more --run or --pred."
-            )
+        if lacking := ", ".join(name for name in expected if name not in inputs):
+            return f"it needs every subset, and these lack {lacking}. Add their runs with more --run or --pred."
     total = sum(map(len, inputs.values()))
     if phase.sentences not in (None, total) and inputs.keys() >= set(expected):
         return f"it has {phase.sentences:,} sentences, not {total:,}. Import the phase's own files and run again."

@@ -29,23 +29,22 @@ def split_of_dataset(task: Task, files: PredictionFiles, data: Data, preferred: 
 
 def split_of_loose_files(task: Task, files: PredictionFiles, gold: Path | None) -> str | None:
     """The split that the name of a gold file tells, or else its folder or the names of the predictions."""
-    by_predictions = _split_in_prediction_names(task, files)
-    if gold is None:
-        return by_predictions
-    by_name = split_in_name(Path(gold.name))
-    # People keep their projects in a folder called dev, and test gold that lies there must not pass for public.
-    if by_name is None and by_predictions == "test" and "dev" not in files.named_splits(task):
-        return "test"
-    by_path = split_in_name(gold.absolute())
-    return by_path if by_path in EVALUATED else by_predictions
+    predicted = _splits_in_prediction_names(task, files)
+    split = split_in_name(gold.absolute()) if gold else None
+    is_only_in_dev_folder = gold and split == "dev" and split_in_name(Path(gold.name)) is None
+    if is_only_in_dev_folder and "dev" not in predicted:
+        split = None  # people keep their projects in a folder called dev, and test gold must not pass for public
+    if split in EVALUATED:
+        return split
+    return predicted[0] if predicted else None
 
 
-def _split_in_prediction_names(task: Task, files: PredictionFiles) -> str | None:
+def _splits_in_prediction_names(task: Task, files: PredictionFiles) -> list[str]:
     if any(run.split_is_assumed for run in files.runs.values()):
-        return None  # their files' names repeat a guess
+        return []  # their files' names repeat a guess
     if named := files.named_splits(task):
-        return named[0]
-    return "test" if files.mentions_test else None
+        return named
+    return ["test"] if files.mentions_test else []
 
 
 def _has_gold(data: Data, split: str) -> bool:

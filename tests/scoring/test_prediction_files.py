@@ -186,8 +186,10 @@ def test_a_bare_string_is_not_split_into_characters(careless):
         careless.collect([["negative"], "positive"], None)
 
 
-def test_gold_in_a_folder_called_dev_is_secret_if_the_predictions_are_for_test(write):
-    gold = write("dev/gold.norm", "u\tyou\n")
-    run = sharedtask.score("multilexnorm", write("test.norm.pred", "u\tu\n"), gold=gold)
-    assert (run.split, run.gold_is_secret) == ("test", True)
-    assert sharedtask.score("multilexnorm", write("output", "u\tu\n"), gold=gold).split == "dev"
+@pytest.mark.parametrize(
+    ("name", "split", "is_secret"),
+    [("test.norm.pred", "test", True), ("output", "dev", True), ("dev.norm.pred", "dev", False)],
+)
+def test_a_folder_called_dev_does_not_make_gold_public(write, name, split, is_secret):
+    run = sharedtask.score("multilexnorm", write(name, "u\tu\n"), gold=write("dev/gold.norm", "u\tyou\n"))
+    assert (run.split, run.gold_is_secret) == (split, is_secret)
