@@ -114,6 +114,10 @@ class Board:
         return self.score_info[self.score].label
 
     @property
+    def has_published_rows(self) -> bool:
+        return any(row.published for row in self.rows)
+
+    @property
     def setting(self) -> str:
         data = "SAMPLE DATA" if self.sample else f"dataset {self.dataset}"
         return ", ".join([data, self.split, f"{self.track} track", *self.distinctions])

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any
+from typing import Annotated
 
 from sharedtask.analysis.comparisons import Change, Changes, Comparison, Contrast
-from sharedtask.analysis.inspecting import EXAMPLES, check_limit, mistakes_of
+from sharedtask.analysis.inspecting import EXAMPLES, mistakes_of
+from sharedtask.analysis.keywords import RUN_HELP, Examples, Limit
 from sharedtask.analysis.ranking import rows_in_place_of
-from sharedtask.base.errors import InputError, SharedTaskError, unknown
+from sharedtask.base.errors import InputError, SharedTaskError, UsageError, unknown
+from sharedtask.base.keywords import Keyword, command
 from sharedtask.contract.parts import Mistake
 from sharedtask.contract.task import Task
+from sharedtask.data import keywords
 from sharedtask.discovery.registry import get_task
 from sharedtask.results.labels import labels_of, short_id
 from sharedtask.results.record import Run
@@ -20,6 +23,7 @@ from sharedtask.results.resampling import RESAMPLES, check_resampling
 from sharedtask.results.scores import subset_weights
 from sharedtask.results.significance import Measure, adjust, paired_test
 from sharedtask.results.summaries import contamination
+from sharedtask.tracking import keywords as stored
 from sharedtask.tracking.gold import GoldFinder, GoldNotFound
 from sharedtask.tracking.lookup import LoggedRuns, RunReference, StoredRun, choose_subsets
 from sharedtask.tracking.withholding import gold_may_be_withheld
@@ -28,73 +32,105 @@ Mistakes = Mapping[str, Sequence[Mistake]]
 """By subset."""
 
 
+@command
 def compare(
-    task: str | Path | Task,
-    a: RunReference,
-    b: RunReference,
+    task: keywords.Task,
+    a: Annotated[RunReference, Keyword(f"The baseline: {RUN_HELP}", "A", positional=True)],
+    b: Annotated[
+        RunReference | Sequence[RunReference], Keyword("One or more runs to test against it.", "B...", positional=True)
+    ],
     *others: RunReference,
-    score: str | None = None,
-    subsets: str | Sequence[str] | None = None,
-    split: str | None = None,
-    dataset: str | None = None,
-    resamples: int = RESAMPLES,
-    seed: int = 0,
-    limit: int = EXAMPLES,
-    examples: bool | None = None,
-    **gold: Any,
+    score: Annotated[str | None, Keyword("By default the one that ranks.", "NAME", "--score --metric")] = None,
+    subsets: keywords.Subsets = None,
+    split: stored.Split = None,
+    dataset: stored.Dataset = None,
+    resamples: Annotated[int, Keyword("For the test and the interval.", "N")] = RESAMPLES,
+    seed: keywords.Seed = 0,
+    limit: Limit = EXAMPLES,
+    examples: Examples = None,
+    data: stored.Data = None,
+    gold: stored.Gold = None,
+    inputs: keywords.Inputs = (),
+    options: keywords.Options = None,
+    encoding: keywords.Encoding = "utf-8",
 ) -> Comparison:
     """Test `b`, and any others, against the baseline `a`, on the subsets that all of them have.
 
     The tests need gold only where a run's counts were withheld and its folder is elsewhere. Where gold is found, up to
     `limit` examples show what each run fixed and broke; on a test split only if `examples` is true.
-    The other keywords are those of `GoldFinder`.
     """
     check_resampling(resamples, seed)
-    check_limit(limit)
-    chosen, finder = get_task(task), GoldFinder(**gold)
-    logged = LoggedRuns(chosen, split, dataset)
-    first, *rest = entries = [logged.find(reference) for reference in (a, b, *others)]
-    runs, score = [entry.run for entry in entries], score or chosen.rules.ranking.score
+    references = [a, b, *others] if isinstance(b, str | os.PathLike | Run) else [a, *b, *others]
+    if len(references) < 2:
+        raise UsageError("there is no run to test against the baseline.\nGive one or more as `b`.")
+    task = get_task(task)
+    finder = GoldFinder(data=data, gold=gold, inputs=inputs, options=options, encoding=encoding)
+    logged = LoggedRuns(task, split, dataset)
+    entries = [logged.find(reference) for reference in references]
+    runs = [entry.run for entry in entries]
     try:
-        names = _common_subsets(chosen, entries, labels_of(runs, ()), subsets)
+        names = _common_subsets(task, runs, subsets)
     except InputError as error:
         raise InputError("\n".join([str(error), *logged.notes])) from None
-    labels = labels_of(runs, names)
-    for entry, label in zip(entries, labels, strict=True):
-        if score not in (shared := set.intersection(*(set(entry.run.subsets[name]) for name in names))):
-            raise unknown("score", score, shared, f"These are the scores of {label}.")
-    measure, weights = Measure.of(chosen, first.run, score), subset_weights(chosen.rules, names)
-    result = Comparison(first.run, labels[0], score, first.run.score_info[score], [], resamples, seed)
-    for entry, label in zip(rest, labels[1:], strict=True):
-        pairs = {
-            name: (finder.counts(chosen, first, name, measure), finder.counts(chosen, entry, name, measure))
-            for name in names
-        }
-        tests = paired_test(measure, pairs, weights, resamples=resamples, seed=seed)
-        result.contrasts.append(Contrast(entry.run, label, *tests))
-    adjust([contrast.overall for contrast in result.contrasts])
-    adjust([test for contrast in result.contrasts for test in contrast.subsets.values()])
+
+    result = _test(task, entries, names, score or task.rules.ranking.score, finder, resamples, seed)
     result.notes += [*logged.notes, *_not_on_the_board(logged, names)]
-    for run in runs:
-        if seen := [subset for subset in names if subset in run.contaminated]:
-            which = f"The run {short_id(run)} of {run.system.name}"
-            result.notes.append(f"{which} is contaminated, and has no rank: it {contamination(seen)}.")
-    result.notes += _cautions(chosen, runs, names, chosen_by_user=bool(subsets))
-    shown = not any(gold_may_be_withheld(run, chosen) for run in runs) if examples is None else examples
+    result.notes += _cautions(task, runs, names, chosen_by_user=bool(subsets))
+
     try:
-        scored = finder.task_of(chosen, first.run)
-        before, *afters = ({s: mistakes_of(scored, finder.output(chosen, e, s)) for s in names} for e in entries)
+        before, *afters = _mistakes(task, entries, names, finder)
     except SharedTaskError as error:
         if finder.was_told:
             raise
         reason = str(error) if isinstance(error, GoldNotFound) else f"the predictions cannot be read: {error}"
         result.notes.append(f"No list of what was fixed and broken: {reason}")
         return result
-    for contrast, after in zip(result.contrasts, afters, strict=True):
-        contrast.fixed, contrast.broke = _only(before, after, limit * shown), _only(after, before, limit * shown)
-    if examples is None and not shown:
+    if examples is None and any(gold_may_be_withheld(run, task) for run in runs):
         result.notes.append("Examples would reveal test gold: --examples shows them.")
+        examples = False
+    shown = 0 if examples is False else limit
+    for contrast, after in zip(result.contrasts, afters, strict=True):
+        contrast.fixed = _only(before, after, shown)
+        contrast.broke = _only(after, before, shown)
     return result
+
+
+def _test(
+    task: Task,
+    entries: Sequence[StoredRun],
+    subsets: Sequence[str],
+    score: str,
+    finder: GoldFinder,
+    resamples: int,
+    seed: int,
+) -> Comparison:
+    """The paired tests of each run against the first, with Holm's correction."""
+    labels = labels_of([entry.run for entry in entries], subsets)
+    for entry, label in zip(entries, labels, strict=True):
+        scores = set.intersection(*(set(entry.run.subsets[subset]) for subset in subsets))
+        if score not in scores:
+            raise unknown("score", score, scores, f"These are the scores of {label}.")
+    baseline, *others = entries
+    measure = Measure.of(task, baseline.run, score)
+    weights = subset_weights(task.rules, subsets)
+    contrasts = []
+    for entry, label in zip(others, labels[1:], strict=True):
+        pairs = {
+            subset: (finder.counts(task, baseline, subset, measure), finder.counts(task, entry, subset, measure))
+            for subset in subsets
+        }
+        overall, by_subset = paired_test(measure, pairs, weights, resamples=resamples, seed=seed)
+        contrasts.append(Contrast(entry.run, label, overall, by_subset))
+    adjust([contrast.overall for contrast in contrasts])
+    adjust([test for contrast in contrasts for test in contrast.subsets.values()])
+    return Comparison(baseline.run, labels[0], score, baseline.run.score_info[score], contrasts, resamples, seed)
+
+
+def _mistakes(task: Task, entries: Sequence[StoredRun], subsets: Sequence[str], finder: GoldFinder) -> list[Mistakes]:
+    as_scored = finder.task_of(task, entries[0].run)
+    return [
+        {subset: mistakes_of(as_scored, finder.output(task, entry, subset)) for subset in subsets} for entry in entries
+    ]
 
 
 def why_incomparable(a: Run, b: Run, subsets: Sequence[str]) -> str:
@@ -113,15 +149,14 @@ def why_incomparable(a: Run, b: Run, subsets: Sequence[str]) -> str:
         values = {subset: [getattr(run.results[subset], field) for run in (a, b)] for subset in subsets}
         if differing := [subset for subset, (first, second) in values.items() if first != second]:
             which = values[differing[0]] if field == "protocol" else [f"dataset {run.dataset}" for run in (a, b)]
-            detail = f" ({' and '.join(which)})" * (which[0] != which[1])
+            detail = "" if which[0] == which[1] else f" ({' and '.join(which)})"
             return f"they were scored with different {what} on {', '.join(differing)}{detail}"
     return "their signatures differ"
 
 
-def _common_subsets(
-    task: Task, entries: Sequence[StoredRun], labels: Sequence[str], wanted: str | Sequence[str] | None
-) -> list[str]:
-    runs = [entry.run for entry in entries]
+def _common_subsets(task: Task, runs: Sequence[Run], wanted: str | Sequence[str] | None) -> list[str]:
+    """The subsets to compare on. It refuses runs whose scores on them are not comparable."""
+    labels = labels_of(runs, ())
     if not (common := sorted(set.intersection(*(set(run.subsets) for run in runs)))):
         has = "; ".join(f"{label} has {', '.join(run.subsets)}" for label, run in zip(labels, runs, strict=True))
         raise InputError(f"the runs are not comparable: they have no subset in common.\n{has}.")
@@ -152,6 +187,10 @@ def _not_on_the_board(logged: LoggedRuns, subsets: Sequence[str]) -> list[str]:
 def _cautions(task: Task, runs: Sequence[Run], subsets: Sequence[str], chosen_by_user: bool) -> list[str]:
     """What does not stop a comparison, but belongs in its reading."""
     notes = []
+    for run in runs:
+        if seen := [subset for subset in subsets if subset in run.contaminated]:
+            which = f"The run {short_id(run)} of {run.system.name}"
+            notes.append(f"{which} is contaminated, and has no rank: it {contamination(seen)}.")
     if not chosen_by_user and (rest := {s for run in runs for s in run.dataset_subsets} - set(subsets)):
         notes.append(f"Compared on the subsets that the runs share, so not on {', '.join(sorted(rest))}.")
     if len(tracks := dict.fromkeys(run.track for run in runs)) > 1:
@@ -173,7 +212,8 @@ def _only(these: Mistakes, those: Mistakes, limit: int) -> Changes:
         shared = {(mistake.row, mistake.place) for mistake in those[subset]}
         for mistake in mistakes:
             if (mistake.row, mistake.place) not in shared:
-                times[key := (subset, mistake.input, mistake.gold, mistake.predicted)] += 1
+                key = (subset, mistake.input, mistake.gold, mistake.predicted)
+                times[key] += 1
                 contexts.setdefault(key, mistake.context)
                 by_subset[subset] += 1
     examples = [

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from sharedtask.analysis import generic_views
-from sharedtask.base.errors import UsageError, unknown
+from sharedtask.analysis.keywords import RUN_HELP, Limit
+from sharedtask.base.errors import unknown
+from sharedtask.base.keywords import Keyword, command
 from sharedtask.contract.parts import Inspecting, Mistake, Output, task_part
 from sharedtask.contract.task import Task
+from sharedtask.data import keywords
 from sharedtask.data.store import split_names
 from sharedtask.discovery.registry import get_task
 from sharedtask.display.tables import Table
@@ -19,6 +21,7 @@ from sharedtask.results.labels import labels_of
 from sharedtask.results.record import Run
 from sharedtask.results.significance import Measure
 from sharedtask.results.token_blocks import per_sentence
+from sharedtask.tracking import keywords as stored
 from sharedtask.tracking.gold import GoldFinder
 from sharedtask.tracking.lookup import LoggedRuns, RunReference, StoredRun, choose_subsets
 
@@ -46,44 +49,49 @@ class ErrorAnalysis:
         return value | {"split": run.split, "subsets": self.subsets, "views": views}
 
 
+@command
 def error_analysis(
-    task: str | Path | Task,
-    run: RunReference,
+    task: keywords.Task,
+    run: Annotated[RunReference, Keyword(RUN_HELP.capitalize(), "A", positional=True)],
     *,
-    subsets: str | Sequence[str] | None = None,
-    views: str | Sequence[str] | None = None,
-    limit: int = EXAMPLES,
-    split: str | None = None,
-    dataset: str | None = None,
-    **gold: Any,
+    subsets: keywords.Subsets = None,
+    views: Annotated[str | Sequence[str] | None, Keyword("Only these of the task's views.", "A,B", "--view")] = None,
+    limit: Limit = EXAMPLES,
+    split: stored.Split = None,
+    dataset: stored.Dataset = None,
+    data: stored.Data = None,
+    gold: stored.Gold = None,
+    inputs: keywords.Inputs = (),
+    options: keywords.Options = None,
+    encoding: keywords.Encoding = "utf-8",
 ) -> ErrorAnalysis:
-    """Break down a run's errors, with up to `limit` examples in each list. The other keywords are `GoldFinder`'s."""
-    check_limit(limit)
-    chosen, finder = get_task(task), GoldFinder(**gold)
-    entry = LoggedRuns(chosen, split, dataset).find(run)
-    names = choose_subsets(chosen, subsets, list(entry.run.subsets))
-    outputs = [finder.output(chosen, entry, subset) for subset in names]
-    found = views_of(chosen, entry, finder, outputs, limit)
-    offered, wanted = {view.name for view in found}, split_names(views)
+    """Break down a run's errors, with up to `limit` examples in each list. This needs the gold, and reveals it."""
+    task = get_task(task)
+    finder = GoldFinder(data=data, gold=gold, inputs=inputs, options=options, encoding=encoding)
+    entry = LoggedRuns(task, split, dataset).find(run)
+    names = choose_subsets(task, subsets, list(entry.run.subsets))
+    outputs = [finder.output(task, entry, subset) for subset in names]
+    found = views_of(task, entry, finder, outputs, limit)
+    offered = {view.name for view in found}
+    wanted = split_names(views) or offered
     if strays := [name for name in wanted if name not in offered]:
         raise unknown("view", strays[0], offered)
-    return ErrorAnalysis(entry.run, names, [view for view in found if view.name in (wanted or offered)])
-
-
-def check_limit(limit: int) -> None:
-    if limit < 0:
-        raise UsageError("--limit cannot be negative.")
+    return ErrorAnalysis(entry.run, names, [view for view in found if view.name in wanted])
 
 
 def views_of(task: Task, entry: StoredRun, finder: GoldFinder, outputs: Sequence[Output], limit: int) -> list[View]:
-    task = finder.task_of(task, entry.run)
+    """The task's own views of a run's errors, or else the generic ones."""
+    run = entry.run
+    task = finder.task_of(task, run)
     if (own := task_part(task, Inspecting).error_views(outputs, limit)) is not None:
         return list(own)
-    run = entry.run
     measure = Measure.of(task, run, run.ranked_by)
-    counts = {o.subset: per_sentence(finder.counts(task, entry, o.subset, measure), o.inputs) for o in outputs}
-    found = [mistake for output in outputs for mistake in mistakes_of(task, output)]
-    return generic_views.views(outputs, found, counts, measure, run.score_info[run.ranked_by].label, limit)
+    counts = {
+        output.subset: per_sentence(finder.counts(task, entry, output.subset, measure), output.inputs)
+        for output in outputs
+    }
+    mistakes = [mistake for output in outputs for mistake in mistakes_of(task, output)]
+    return generic_views.views(outputs, mistakes, counts, measure, run.score_info[run.ranked_by].label, limit)
 
 
 def mistakes_of(task: Task, output: Output) -> list[Mistake]:

@@ -3,33 +3,35 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from datetime import UTC, datetime
 from functools import cache, partial
 from itertools import combinations
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
-from sharedtask.analysis.board_tests import BoardTests
+from sharedtask.analysis.board_significance import BoardSignificance
 from sharedtask.analysis.boards import Board, Leaderboard, Row
-from sharedtask.analysis.inspecting import check_limit, views_of
-from sharedtask.analysis.ranking import leaderboard
+from sharedtask.analysis.inspecting import views_of
+from sharedtask.analysis.keywords import Examples, Limit
+from sharedtask.analysis.ranking import BoardRequest, rank_runs
 from sharedtask.base.errors import InputError, SharedTaskError, UsageError
 from sharedtask.base.files import atomic
+from sharedtask.base.keywords import Keyword, command_taking
 from sharedtask.contract.task import Task
+from sharedtask.data import keywords
 from sharedtask.discovery.registry import get_task
 from sharedtask.display.pages import render
 from sharedtask.display.views import View
 from sharedtask.results.significance import Difference, adjust
+from sharedtask.tracking import keywords as stored
 from sharedtask.tracking.gold import GoldFinder, GoldNotFound
-from sharedtask.tracking.lookup import StoredRun
 from sharedtask.tracking.withholding import gold_may_be_withheld
 
 DETAILED_RUNS = 8
 EXAMPLES = 20
 ALL_SUBSETS = "all subsets"
 _OWN_PAGE = b'<meta name="generator" content="sharedtask '
-_FINDER_KEYWORDS = ("data", "gold", "inputs", "options", "encoding")
 
 
 @dataclass(frozen=True)
@@ -83,47 +85,73 @@ class Section:
         return columns
 
 
-def report(
-    task: str | Path | Task,
-    out: str | Path,
-    *,
-    examples: bool | None = None,
-    limit: int = EXAMPLES,
-    detailed: int = DETAILED_RUNS,
-    **keywords: Any,
-) -> Report:
+@dataclass(frozen=True)
+class ReportRequest(BoardRequest):
+    """The keywords of `report`, beside those of `leaderboard`."""
+
+    out: Annotated[str | Path, Keyword("The HTML file to write.", "FILE")]
+    _: KW_ONLY
+    detailed: Annotated[int, Keyword("Runs on a board to test in pairs and show errors of.", "N", least=0)] = (
+        DETAILED_RUNS
+    )
+    limit: Limit = EXAMPLES
+    examples: Examples = None
+    data: stored.Data = None
+    gold: stored.Gold = None
+    inputs: keywords.Inputs = ()
+    options: keywords.Options = None
+    encoding: keywords.Encoding = "utf-8"
+
+
+@command_taking(ReportRequest)
+def report(request: ReportRequest) -> Report:
     """Write the report. The first `detailed` runs of each board are tested pair by pair, and have their errors shown.
 
-    Examples reveal gold, so a test split has them only if `examples` is true. The other keywords are those of
-    `leaderboard` and of `GoldFinder`.
+    Examples reveal gold, so a test split has them only if `examples` is true.
     """
-    check_limit(limit)
-    chosen, path = get_task(task), Path(out).absolute()
+    task = get_task(request.task)
+    path = Path(request.out).absolute()
     _check_destination(path)
-    finder = GoldFinder(**{name: keywords.pop(name) for name in _FINDER_KEYWORDS if name in keywords})
-    ranked = leaderboard(chosen, finder=finder, **keywords)
+    finder = GoldFinder(
+        data=request.data, gold=request.gold, inputs=request.inputs, options=request.options, encoding=request.encoding
+    )
+    ranked = rank_runs(task, request, finder)
     if not ranked.boards:
         raise InputError("\n".join(["there is nothing to report.", *ranked.notes]))
-    sections: dict[object, Section] = {}
-    for board in ranked.boards:
-        key = (board.setting, board.sample) if board.scope in board.weights else board
-        sections.setdefault(key, Section([])).boards.append(board)
+    sections = _sections(ranked.boards)
     notes = list(ranked.notes)
-    for section in sections.values():
-        runs = [entry.run for board in section.boards for row in board.rows for entry in row.entries]
-        is_secret = any(gold_may_be_withheld(run, chosen) for run in runs)
-        shown = not is_secret if examples is None else examples
-        for board in section.boards:
-            rows = [(row, row.entry) for row in board.rows if row.entry][: max(detailed, 0)]
-            _add_matrix(section, BoardTests(chosen, board, finder), [row for row, _ in rows if row.rank])
-            notes += _add_errors(chosen, section, rows, finder, limit * shown, shown)
-        if not shown:
-            section.notes.append("Examples are left out, since they reveal the gold. --examples adds them.")
+    for section in sections:
+        notes += _add_details(task, section, request, finder)
     made = datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC")
-    page = render("report.html", task=chosen, sections=list(sections.values()), notes=ranked.notes, made=made)
+    page = render("report.html", task=task, sections=sections, notes=ranked.notes, made=made)
     with atomic(path) as draft:
         draft.write_text(page, encoding="utf-8")
     return Report(path, ranked, list(dict.fromkeys(notes)))
+
+
+def _sections(boards: Sequence[Board]) -> list[Section]:
+    sections: dict[object, Section] = {}
+    for board in boards:
+        ranks_one_subset = board.scope in board.weights
+        key = (board.setting, board.sample) if ranks_one_subset else board
+        sections.setdefault(key, Section([])).boards.append(board)
+    return list(sections.values())
+
+
+def _add_details(task: Task, section: Section, request: ReportRequest, finder: GoldFinder) -> list[str]:
+    """Add the significance matrices and the errors. Returns what went wrong."""
+    shown = request.examples
+    if shown is None:
+        runs = [entry.run for board in section.boards for row in board.rows for entry in row.entries]
+        shown = not any(gold_may_be_withheld(run, task) for run in runs)
+    problems = []
+    for board in section.boards:
+        leading = [row for row in board.rows if row.entries][: request.detailed]
+        _add_matrix(section, BoardSignificance(task, board, finder), [row for row in leading if row.rank])
+        problems += _add_errors(task, section, leading, finder, request.limit if shown else 0, shown)
+    if not shown:
+        section.notes.append("Examples are left out, since they reveal the gold. --examples adds them.")
+    return problems
 
 
 def _check_destination(path: Path) -> None:
@@ -136,7 +164,7 @@ def _check_destination(path: Path) -> None:
         raise UsageError(f"{path} exists, and is not an earlier report.\nGive --out a new file, such as report.html.")
 
 
-def _add_matrix(section: Section, tester: BoardTests, rows: Sequence[Row]) -> None:
+def _add_matrix(section: Section, tester: BoardSignificance, rows: Sequence[Row]) -> None:
     board = tester.board
     try:
         tests = {(a, b): tester.difference(b, a) for a, b in combinations(rows, 2)}
@@ -151,20 +179,24 @@ def _add_matrix(section: Section, tester: BoardTests, rows: Sequence[Row]) -> No
 
 
 def _add_errors(
-    task: Task, section: Section, rows: Sequence[tuple[Row, StoredRun]], finder: GoldFinder, limit: int, shown: bool
+    task: Task, section: Section, rows: Sequence[Row], finder: GoldFinder, limit: int, shown: bool
 ) -> list[str]:
     """Returns what went wrong in full. The page, which may be passed on, gets it without this machine's paths."""
     problems = []
-    for row, entry in rows:
+    for row in rows:
+        entry = row.entries[-1]
         if row.is_mean:
             section.notes.append(f"The errors of {row.label} are those of its latest seed, the run {entry.short_id}.")
-        subsets, output = list(row.subsets), cache(partial(finder.output, task, entry))
-        choices = ({ALL_SUBSETS: subsets} if len(subsets) > 1 else {}) | {subset: [subset] for subset in subsets}
+        output = cache(partial(finder.output, task, entry))
+        choices = {subset: [subset] for subset in row.subsets}
+        if len(choices) > 1:
+            choices = {ALL_SUBSETS: list(row.subsets)} | choices
         try:
             for name, members in choices.items():
                 views = views_of(task, entry, finder, list(map(output, members)), limit)
                 key = (row.label, name)
-                key = (f"{row.label} ({entry.short_id})", name) if key in section.errors else key
+                if key in section.errors:
+                    key = (f"{row.label} ({entry.short_id})", name)
                 section.errors[key] = [view for view in views if shown or not view.reveals_gold]
         except SharedTaskError as error:
             problems.append(f"No errors are shown for {row.label}: {error}")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
@@ -128,6 +128,10 @@ def score_subset(task: Task, run: Run, subset: str, examples: Split, predictions
     return counts
 
 
+def equal_weights(names: Collection[str]) -> dict[str, float]:
+    return dict.fromkeys(names, 1 / len(names))
+
+
 def subset_weights(rules: Rules, subsets: Iterable[str]) -> dict[str, float]:
     """Each subset's share of the task's average over these subsets."""
     weights = dict.fromkeys(subsets, 0.0)
@@ -152,7 +156,7 @@ def summarize(task: Task, run: Run) -> None:
     scores, rules = run.subsets, task.rules
     run.overall = average(scores, subset_weights(rules, scores))
     run.groups = {
-        group: average(scores, dict.fromkeys(members, 1 / len(members)))
+        group: average(scores, equal_weights(members))
         for group, members in rules.groups.items()
         if members and scores.keys() >= set(members)
     }

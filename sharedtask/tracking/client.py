@@ -14,7 +14,7 @@ from urllib.parse import unquote
 from sharedtask.base.errors import SharedTaskError
 from sharedtask.base.files import home, writing
 from sharedtask.base.redaction import redact
-from sharedtask.tracking.moving import DATABASE, STORE_LOCK, artifact_root, follow_home
+from sharedtask.tracking.moved_home import DATABASE, STORE_LOCK, artifact_root, follow_home
 
 QUIET = {
     "MLFLOW_DISABLE_TELEMETRY": "true",

@@ -24,7 +24,7 @@ from sharedtask.results.scores import Counts, blank_result, score_subset
 from sharedtask.results.significance import Measure
 from sharedtask.text.text_file import TextFile
 from sharedtask.tracking.lookup import StoredRun, Withheld
-from sharedtask.tracking.moving import places
+from sharedtask.tracking.moved_home import places
 
 
 class GoldNotFound(InputError):

@@ -20,7 +20,7 @@ from sharedtask.results.record import RUN_FORMAT, Run
 from sharedtask.results.run_folder import COUNTS, RECORD, RunFolder, read_counts
 from sharedtask.results.scores import Counts
 from sharedtask.results.significance import Intervals
-from sharedtask.tracking.moving import find_folder, pending_folders
+from sharedtask.tracking.moved_home import find_folder, pending_folders
 from sharedtask.tracking.reading import Logged, logged_runs
 from sharedtask.tracking.withholding import PREDICTIONS
 

@@ -26,7 +26,7 @@ from sharedtask.results.significance import Intervals, run_intervals
 from sharedtask.text.columns import digest_of
 from sharedtask.tracking import presentation
 from sharedtask.tracking.client import artifact_store, experiment_id, mlflow
-from sharedtask.tracking.moving import places
+from sharedtask.tracking.moved_home import places
 from sharedtask.tracking.reading import summary_tags
 from sharedtask.tracking.withholding import PREDICTIONS, shared_record, withheld_artifacts
 

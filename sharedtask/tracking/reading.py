@@ -16,7 +16,7 @@ from sharedtask.base.errors import SharedTaskError
 from sharedtask.results.record import RUN_FORMAT, Run
 from sharedtask.results.significance import Intervals
 from sharedtask.tracking.client import artifact_store, connection, sqlite_file, tracking_uri
-from sharedtask.tracking.moving import artifact_root, follow_home, path_of
+from sharedtask.tracking.moved_home import artifact_root, follow_home, path_of
 
 log = logging.getLogger("sharedtask")
 

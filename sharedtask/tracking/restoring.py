@@ -11,7 +11,7 @@ from sharedtask.base.names import check_name
 from sharedtask.contract.task import Task
 from sharedtask.results.run_folder import RunFolder, RunPlan, open_folder
 from sharedtask.tracking.lookup import StoredRun
-from sharedtask.tracking.moving import is_in_another_home
+from sharedtask.tracking.moved_home import is_in_another_home
 
 
 def folder_of(task: Task, entry: StoredRun) -> RunFolder:

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import logging
 import shlex
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Annotated
 
 from sharedtask.base.errors import InputError, SharedTaskError
-from sharedtask.base.files import atomic
+from sharedtask.base.files import Paths, as_paths, atomic
+from sharedtask.base.keywords import Keyword, command
+from sharedtask.base.names import check_name
 from sharedtask.results.record import Run
 from sharedtask.results.run_folder import RECORD, RunFolder, pending_marker
 from sharedtask.tracking.client import connection
-from sharedtask.tracking.moving import pending_folders
+from sharedtask.tracking.moved_home import pending_folders
 
 log = logging.getLogger("sharedtask")
 
@@ -40,10 +42,12 @@ def log_or_defer(run: Run) -> None:
         log.warning("not logged: %s\nThe run is saved. Log it later with `sharedtask sync%s`.", error, folder)
 
 
-def sync(folders: Sequence[str | Path] = ()) -> Synced:
+@command
+def sync(folders: Annotated[Paths, Keyword("Run folders to log.", "[DIR]...", positional=True)] = ()) -> Synced:
     """Log the runs that are waiting for it, or the given run folders, to the current MLflow store."""
-    records = [file for folder in folders for file in _records(Path(folder).absolute())]
-    if not folders:
+    if folders:
+        records = [file for folder in as_paths(folders) for file in _records(folder.absolute())]
+    else:
         records = [folder.path / RECORD for folder in pending_folders()]
     synced = Synced()
     if records:
@@ -51,7 +55,8 @@ def sync(folders: Sequence[str | Path] = ()) -> Synced:
             pass  # a dead server is reported once, not for each run
     for file in records:
         try:
-            _log(run := RunFolder(file.parent).record())
+            run = RunFolder(file.parent).record()
+            _log(run)
             synced.runs.append(run)
         except SharedTaskError as error:
             synced.failures.append(f"{file.parent}: {error}")
@@ -67,6 +72,9 @@ def _records(folder: Path) -> list[Path]:
 def _log(run: Run) -> None:
     from sharedtask.tracking.publishing import publish
 
+    # A record from elsewhere can be damaged, and these become paths and a query.
+    for name in (run.id, run.task, *run.results):
+        check_name("run, task or subset", name)
     folder = RunFolder(Path(str(run.run_dir)))
     with folder.locked(), connection() as client:
         run.run_id = publish(client, run)

@@ -18,7 +18,7 @@ from sharedtask.tracking.lookup import StoredRun
 
 
 @dataclass(frozen=True)
-class BoardTests:
+class BoardSignificance:
     task: Task
     board: Board
     finder: GoldFinder
