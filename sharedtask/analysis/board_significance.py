@@ -19,6 +19,8 @@ from sharedtask.tracking.lookup import StoredRun
 
 @dataclass(frozen=True)
 class BoardSignificance:
+    """Resamples the rows of one board."""
+
     task: Task
     board: Board
     finder: GoldFinder
@@ -30,13 +32,16 @@ class BoardSignificance:
         return paired_test(measure, pairs, self.board.weights, intervals=False)[0]
 
     def fill_in(self, tested: int, has_own_average: bool) -> None:
-        """Intervals were logged with each run. Those of means and other averages, and the tests, need counts."""
+        """Give each row its interval, and test the first `tested` ranked rows against the next.
+
+        Intervals were logged with each run. Those of means and other averages, and the tests, need counts.
+        """
         board = self.board
         for row in board.rows:
             if row.entry and not row.is_mean:
                 row.interval = self._logged_interval(row, row.entry, has_own_average)
         ranked = [row for row in board.rows if row.rank and row.entry]
-        first = ranked[: max(tested, 0)]
+        first = ranked[:tested]
         untested: dict[str, list[str]] = {}
         for row, below in zip_longest(first, first[1:]):
             try:
@@ -57,7 +62,7 @@ class BoardSignificance:
         self._average_logged_intervals(has_own_average)
 
     def _average_logged_intervals(self, has_own_average: bool) -> None:
-        """For a mean that was not resampled. It varies no more than its seeds do, so this errs on the wide side."""
+        """Give a mean that was not resampled its seeds' mean interval, which errs on the wide side."""
         labels = []
         for row in self.board.rows:
             if row.is_mean and not row.is_resampled:
@@ -69,7 +74,8 @@ class BoardSignificance:
             self.board.notes.append(f"The interval is the mean of the seeds' logged ones for {', '.join(labels)}.")
 
     def _logged_interval(self, row: Row, entry: StoredRun, has_own_average: bool) -> Interval | None:
-        if not entry.intervals.checked and any(entry.run.results[s].sentences < FEWEST_UNITS for s in row.subsets):
+        is_too_small = any(entry.run.results[subset].sentences < FEWEST_UNITS for subset in row.subsets)
+        if is_too_small and not entry.intervals.checked:
             return None
         if len(row.subsets) == 1:
             return entry.intervals.subsets.get(next(iter(row.subsets)), {}).get(self.board.score)

@@ -3,24 +3,29 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sharedtask.display.tables import Cell, Table, interval_text, p_cell
 from sharedtask.results.record import ScoreInfo, Scores
 from sharedtask.results.resampling import ALPHA, Interval
-
-if TYPE_CHECKING:
-    from sharedtask.tracking.lookup import StoredRun
+from sharedtask.results.summaries import shown_score
+from sharedtask.tracking.lookup import StoredRun
 
 TIED = "†"
 _DECIMALS_THAT_RANK = 9
 _LAST_RESORTS = ("data:", "train:", "subsets:", "source:", "dataset:")
+"""The parts of a signature that stand in a title only if nothing else tells two boards apart."""
+_ALWAYS_SHOWN = 3
+"""Rank, system and score. Any other column is left out if it is empty."""
 
 
 @dataclass(eq=False, kw_only=True)
 class Row:
+    """One line of a board: a run, the mean of several seeds, or a published result."""
+
     system: str
     overall: Scores
     """Over the board's subsets, or those of them that the run has."""
@@ -64,24 +69,52 @@ class Row:
 
     @property
     def remarks(self) -> list[str]:
-        spread = "" if self.deviation is None else f", sd {self.deviation:.2f}"
-        remarks = {"winner": self.winner, "published": self.published, self.unranked: self.unranked}
-        remarks[f"mean of {len(self.entries)} seeds{spread}"] = self.is_mean
-        return [remark for remark, applies in remarks.items() if applies]
+        remarks = []
+        if self.winner:
+            remarks.append("winner")
+        if self.published:
+            remarks.append("published")
+        if self.unranked:
+            remarks.append(self.unranked)
+        if self.is_mean:
+            spread = "" if self.deviation is None else f", sd {self.deviation:.2f}"
+            remarks.append(f"mean of {len(self.entries)} seeds{spread}")
+        return remarks
 
     def as_json(self) -> dict[str, Any]:
-        names = ["rank", "system", "label", "overall", "subsets", "interval", "p_value_next", "tied_with_next"]
-        value = {name: getattr(self, name) for name in [*names, "winner", "resources"]}
-        value |= {"unranked": self.unranked or None, "published": bool(self.published), "run_id": None}
+        value = {
+            "rank": self.rank,
+            "system": self.system,
+            "label": self.label,
+            "overall": self.overall,
+            "subsets": self.subsets,
+            "interval": self.interval,
+            "p_value_next": self.p_value_next,
+            "tied_with_next": self.tied_with_next,
+            "winner": self.winner,
+            "resources": self.resources,
+            "unranked": self.unranked or None,
+            "published": bool(self.published),
+        }
         if not self.entry:
-            return value | {"source": self.published}
-        run, system = self.entry.run, self.entry.run.system
-        value |= {"run_id": run.run_id, "created": run.created, "complete": run.complete}
-        value |= {"seed": None if self.is_mean else run.seed, "sd": self.deviation, "contaminated": self.contaminated}
-        value["seeds"] = [entry.run.seed for entry in self.entries if entry.run.seed is not None]
-        value["run_ids"] = [entry.run.run_id for entry in self.entries]
-        declared = {"licence": system.licence, "source": system.source, "open_source": system.is_open_source}
-        return value | {"train_on": run.train_on, "params": system.params} | declared
+            return {**value, "run_id": None, "source": self.published}
+        run = self.entry.run
+        return {
+            **value,
+            "run_id": run.run_id,
+            "created": run.created,
+            "complete": run.complete,
+            "seed": None if self.is_mean else run.seed,
+            "sd": self.deviation,
+            "contaminated": self.contaminated,
+            "seeds": [entry.run.seed for entry in self.entries if entry.run.seed is not None],
+            "run_ids": [entry.run.run_id for entry in self.entries],
+            "train_on": run.train_on,
+            "params": run.system.params,
+            "licence": run.system.licence,
+            "source": run.system.source,
+            "open_source": run.system.is_open_source,
+        }
 
 
 @dataclass(eq=False, kw_only=True)
@@ -124,7 +157,7 @@ class Board:
 
     @property
     def full_signature(self) -> str:
-        return self.signature + f"|train:{self.train_digest}" * bool(self.train_digest)
+        return f"{self.signature}|train:{self.train_digest}" if self.train_digest else self.signature
 
     @property
     def title(self) -> str:
@@ -132,73 +165,94 @@ class Board:
 
     def merit(self, scores: Scores, name: str = "") -> float:
         """Higher is better, and an undefined score is worst. Rounding errors break no tie."""
-        value = scores.get(name := name or self.score)
+        name = name or self.score
+        value = scores.get(name)
         sign = -1 if self.score_info[name].lower_is_better else 1
         return -math.inf if value is None else round(sign * value, _DECIMALS_THAT_RANK)
 
     def as_json(self) -> dict[str, Any]:
-        value = {name: getattr(self, name) for name in ("signature", "track", "dataset", "split", "sample")}
-        value |= {"subset": self.scope if self.scope in self.weights else None, "subsets": list(self.weights)}
-        value |= {"ranked_by": self.score, "lower_is_better": self.score_info[self.score].lower_is_better}
-        value |= {"train_digest": self.train_digest, "notes": self.notes}
-        return value | {"rows": [row.as_json() for row in self.rows]}
+        return {
+            "signature": self.signature,
+            "track": self.track,
+            "dataset": self.dataset,
+            "split": self.split,
+            "sample": self.sample,
+            "subset": self.scope if self.scope in self.weights else None,
+            "subsets": list(self.weights),
+            "ranked_by": self.score,
+            "lower_is_better": self.score_info[self.score].lower_is_better,
+            "train_digest": self.train_digest,
+            "notes": self.notes,
+            "rows": [row.as_json() for row in self.rows],
+        }
 
     def table(self, wide: bool = False) -> Table:
         """A wide table is for a paper: it has each subset's score, or a lone subset's other scores, and no ids."""
-        columns: dict[str, list[Any]] = {
-            "Rank": [row.rank for row in self.rows],
-            "System": [row.label or row.system for row in self.rows],
-            self.label: self.score_cells(),
-            "95% interval": [interval_text(row.interval) for row in self.rows],
-        }
-        listed = list(columns.items())
+        columns: list[tuple[str, list[Any]]] = [
+            ("Rank", [row.rank for row in self.rows]),
+            ("System", [row.label or row.system for row in self.rows]),
+            (self.label, self.score_cells()),
+            ("95% interval", [interval_text(row.interval) for row in self.rows]),
+        ]
         if wide:
-            listed += self.details()
+            columns += self.details()
         else:
-            listed.append(("Resources", [None if r.resources is None else _listed(r.resources) for r in self.rows]))
-            listed.append(("Run", [row.entry.short_id if row.entry else None for row in self.rows]))
-        listed.append(("Note", ["; ".join(row.remarks) or None for row in self.rows]))
-        listed = listed[:3] + [(name, cells) for name, cells in listed[3:] if any(cell is not None for cell in cells)]
-        rows = [list(row) for row in zip(*(cells for _, cells in listed), strict=True)]
-        return Table(self.title, [name for name, _ in listed], rows, captions=self.captions(wide), key_columns=2)
+            columns.append(("Resources", [_listed(row.resources) for row in self.rows]))
+            columns.append(("Run", [row.entry.short_id if row.entry else None for row in self.rows]))
+        columns.append(("Note", ["; ".join(row.remarks) or None for row in self.rows]))
+        columns[_ALWAYS_SHOWN:] = [
+            (heading, cells) for heading, cells in columns[_ALWAYS_SHOWN:] if any(cell is not None for cell in cells)
+        ]
+        headings = [heading for heading, _ in columns]
+        rows = [list(row) for row in zip(*(cells for _, cells in columns), strict=True)]
+        return Table(self.title, headings, rows, captions=self.captions(wide), key_columns=2)
 
     def score_cells(self) -> list[Cell]:
-        return self._scores([row.overall for row in self.rows], self.score, marked=True)
+        return self._cells([row.overall for row in self.rows], self.score, marked=True)
 
     def details(self) -> list[tuple[str, list[Cell]]]:
         """Columns of each subset's score or, on a board of one subset, of the other scores."""
         if len(self.weights) > 1:
-            return [(s, self._scores([row.subsets.get(s, {}) for row in self.rows], self.score)) for s in self.weights]
+            return [
+                (subset, self._cells([row.subsets.get(subset, {}) for row in self.rows], self.score))
+                for subset in self.weights
+            ]
         logged = [row.overall for row in self.rows if row.entry]
-        names = [n for n in self.score_info if n != self.score and logged and all(n in scores for scores in logged)]
-        return [(self.score_info[n].label, self._scores([row.overall for row in self.rows], n)) for n in names]
+        return [
+            (info.label, self._cells([row.overall for row in self.rows], name))
+            for name, info in self.score_info.items()
+            if name != self.score and logged and all(name in scores for scores in logged)
+        ]
 
     def captions(self, with_resources: bool = False) -> list[str]:
-        captions = [f"Lower {self.label} is better."] * self.score_info[self.score].lower_is_better
+        captions = []
+        if self.score_info[self.score].lower_is_better:
+            captions.append(f"Lower {self.label} is better.")
         if any(row.tied_with_next for row in self.rows):
             captions.append(f"{TIED} Tied with the next ranked run (paired randomization test, p ≥ {ALPHA}).")
         if any(row.is_mean for row in self.rows):
             captions.append("A mean's interval and test cover the choice of sentences; sd is the spread over seeds.")
-        declared = {f"{row.system}: {_listed(row.resources)}": 0 for row in self.rows if row.resources}
+        declared = dict.fromkeys(f"{row.system}: {_listed(row.resources)}" for row in self.rows if row.resources)
         if with_resources and declared:
             captions.append(f"Outside resources of {'. Of '.join(declared)}.")
         return [*captions, *self.notes, f"Signature: {self.full_signature}"]
 
-    def _scores(self, scores: list[Scores], name: str, marked: bool = False) -> list[Cell]:
-        """The best among the ranked rows is bold."""
-        best = max((self.merit(s, name) for s, row in zip(scores, self.rows, strict=True) if row.rank), default=None)
-        return [
-            Cell(
-                math.nan if own.get(name, 0) is None else own.get(name),
-                bold=bool(row.rank) and own.get(name) is not None and self.merit(own, name) == best,
-                mark=TIED if marked and row.tied_with_next else "",
-            )
-            for own, row in zip(scores, self.rows, strict=True)
-        ]
+    def _cells(self, scores: list[Scores], name: str, marked: bool = False) -> list[Cell]:
+        """A column of one score, from each row's `scores`. The best among the ranked rows is bold."""
+        rows = list(zip(self.rows, scores, strict=True))
+        best = max((self.merit(own, name) for row, own in rows if row.rank), default=None)
+        cells = []
+        for row, own in rows:
+            is_best = bool(row.rank) and own.get(name) is not None and self.merit(own, name) == best
+            mark = TIED if marked and row.tied_with_next else ""
+            cells.append(Cell(shown_score(own, name), bold=is_best, mark=mark))
+        return cells
 
 
 @dataclass
 class Leaderboard:
+    """All the boards of a task."""
+
     task: str
     boards: list[Board]
     notes: list[str]
@@ -227,16 +281,23 @@ class Leaderboard:
 
 def tell_apart(boards: list[Board]) -> None:
     """Name the protocols and options that differ in a setting and then, where titles are still equal, the digests."""
-    for name, by_digest in ((attrgetter("setting"), False), (attrgetter("title"), True)):
-        alike: dict[str, dict[Board, list[str]]] = {}
-        for board in boards:
-            alike.setdefault(name(board), {})[board] = board.full_signature.split("|")
-        for parts in alike.values():
-            shared = set.intersection(*map(set, parts.values()))
-            for board, own in parts.items():
-                differing = (part for part in own if part not in shared)
-                board.distinctions += [part for part in differing if part.startswith(_LAST_RESORTS) == by_digest]
+    _add_distinctions(boards, attrgetter("setting"), last_resorts=False)
+    _add_distinctions(boards, attrgetter("title"), last_resorts=True)
 
 
-def _listed(resources: list[str]) -> str:
+def _add_distinctions(boards: list[Board], name_of: Callable[[Board], str], last_resorts: bool) -> None:
+    namesakes: dict[str, list[Board]] = {}
+    for board in boards:
+        namesakes.setdefault(name_of(board), []).append(board)
+    for alike in namesakes.values():
+        parts = {board: board.full_signature.split("|") for board in alike}
+        shared = set.intersection(*map(set, parts.values()))
+        for board in alike:
+            differing = [part for part in parts[board] if part not in shared]
+            board.distinctions += [part for part in differing if part.startswith(_LAST_RESORTS) == last_resorts]
+
+
+def _listed(resources: list[str] | None) -> str | None:
+    if resources is None:
+        return None
     return "; ".join(resources) or "none"

@@ -164,17 +164,16 @@ def _common_subsets(task: Task, runs: Sequence[Run], wanted: str | Sequence[str]
     for run, label in zip(runs[1:], labels[1:], strict=True):
         if reason := why_incomparable(runs[0], run, names):
             agreeing = ",".join(name for name in names if not why_incomparable(runs[0], run, [name]))
-            remedy = (
-                f"Compare the rest with --subset {agreeing}."
-                if agreeing
-                else "A system's name means its latest run: choose others by id, or with --split or --dataset."
-            )
+            if agreeing:
+                remedy = f"Compare the rest with --subset {agreeing}."
+            else:
+                remedy = "A system's name means its latest run: choose others by id, or with --split or --dataset."
             raise InputError(f"{labels[0]} and {label} are not comparable: {reason}.\n{remedy}")
     return names
 
 
 def _not_on_the_board(logged: LoggedRuns, subsets: Sequence[str]) -> list[str]:
-    """A name means a system's latest run, while a board shows its best configuration."""
+    """Notes on named runs that no board shows: a name means the latest run, and a board has the best."""
     notes = []
     for name, entry in logged.named.items():
         for row in rows_in_place_of(logged, entry, subsets):

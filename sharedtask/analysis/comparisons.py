@@ -29,6 +29,8 @@ class Change(msgspec.Struct, kw_only=True):
 
 
 class Changes(msgspec.Struct, kw_only=True):
+    """The mistakes that only one of two runs makes."""
+
     count: int
     by_subset: dict[str, int]
     examples: list[Change]
@@ -54,6 +56,8 @@ class Contrast:
 
 @dataclass
 class Comparison:
+    """One or more runs, each tested against a baseline."""
+
     baseline: Run
     label: str
     score: str
@@ -74,15 +78,27 @@ class Comparison:
 
     def as_json(self) -> dict[str, Any]:
         """B against A at the top level, and any further runs against A under `others`."""
-        run, (first, *others) = self.baseline, self.contrasts
-        value = {"task": run.task, "dataset": run.dataset, "split": run.split, "score": self.score}
-        value |= {"signature": run.signature_of(self.subsets)}
-        test = {"lower_is_better": self.score_info.lower_is_better, "resamples": self.resamples, "seed": self.seed}
-        rest = {"others": [contrast.as_json() for contrast in others], "notes": self.notes}
-        return value | test | {"a": _identity(run, self.label)} | first.as_json() | rest
+        first, *others = self.contrasts
+        return {
+            "task": self.baseline.task,
+            "dataset": self.baseline.dataset,
+            "split": self.baseline.split,
+            "score": self.score,
+            "signature": self.baseline.signature_of(self.subsets),
+            "lower_is_better": self.score_info.lower_is_better,
+            "resamples": self.resamples,
+            "seed": self.seed,
+            "a": _identity(self.baseline, self.label),
+            **first.as_json(),
+            "others": [contrast.as_json() for contrast in others],
+            "notes": self.notes,
+        }
 
     def tables(self) -> list[Table]:
-        return [table for c in self.contrasts for table in (self._differences(c), *self._changes(c))]
+        tables = []
+        for contrast in self.contrasts:
+            tables += [self._differences(contrast), *self._changes(contrast)]
+        return tables
 
     def flat_table(self) -> Table:
         """Every difference in one table, with one value in each cell, for a spreadsheet."""
@@ -97,7 +113,8 @@ class Comparison:
         return table
 
     def verdict(self, contrast: Contrast) -> str:
-        test, label = contrast.overall, self.score_info.label
+        test = contrast.overall
+        label = self.score_info.label
         if any(subset in run.contaminated for run in (self.baseline, contrast.run) for subset in contrast.subsets):
             return "No verdict: a contaminated run's score says nothing about how good its system is."
         if test.untested:
@@ -111,24 +128,19 @@ class Comparison:
         return f"{contrast.label} is {direction} than {self.label} by {abs(test.difference):.2f} {label} ({p})."
 
     def _differences(self, contrast: Contrast) -> Table:
-        run, several = self.baseline, len(contrast.subsets) > 1
+        run = self.baseline
+        several = len(contrast.subsets) > 1
         corrected = several or len(self.contrasts) > 1
         data = "SAMPLE DATA" if run.sample else f"dataset {run.dataset}"
         title = f"{self.score_info.label} of {contrast.label} (B) against {self.label} (A): {data}, {run.split}"
-        table = Table(title, ["Subset", "A", "B", "B - A", "95% interval", "p", *["Holm p"] * corrected])
-
-        def row(name: str, test: Difference) -> list[Any]:
-            gain = (test.difference or 0) * (-1 if self.score_info.lower_is_better else 1)
-            a, b, difference = (math.nan if value is None else value for value in (test.a, test.b, test.difference))
-            scores = [Cell(a, bold=gain < 0), Cell(b, bold=gain > 0)]
-            scores.append(Cell(difference, mark=SIGNIFICANT * test.is_significant))
-            p_values = [p_cell(test.p_value), *[p_cell(test.p_adjusted)] * corrected]
-            return [name, *scores, interval_text(test.interval), *p_values]
-
-        table.rows = [row(subset, test) for subset, test in contrast.subsets.items()]
-        table.footer = [row("average", contrast.overall)] * several
+        table = Table(title, ["Subset", "A", "B", "B - A", "95% interval", "p"])
+        if corrected:
+            table.headings.append("Holm p")
+        table.rows = [self._row(subset, test, corrected) for subset, test in contrast.subsets.items()]
+        if several:
+            table.footer = [self._row("average", contrast.overall, corrected)]
         method = f"paired randomization test over sentences, {self.resamples:,} resamples, seed {self.seed}"
-        holm = ", after Holm's correction" * corrected
+        holm = ", after Holm's correction" if corrected else ""
         table.captions = [self.verdict(contrast)]
         if any(test.p_value is not None for test in contrast.subsets.values()):
             table.captions.append(f"{SIGNIFICANT} p < {ALPHA}{holm} ({method}).")
@@ -137,6 +149,23 @@ class Comparison:
             table.captions.append(f"B fixed {contrast.fixed.count:,} and broke {contrast.broke.count:,}.")
         return table
 
+    def _row(self, name: str, test: Difference, corrected: bool) -> list[Any]:
+        gain = test.difference or 0
+        if self.score_info.lower_is_better:
+            gain = -gain
+        a, b, difference = (math.nan if value is None else value for value in (test.a, test.b, test.difference))
+        row = [
+            name,
+            Cell(a, bold=gain < 0),
+            Cell(b, bold=gain > 0),
+            Cell(difference, mark=SIGNIFICANT if test.is_significant else ""),
+            interval_text(test.interval),
+            p_cell(test.p_value),
+        ]
+        if corrected:
+            row.append(p_cell(test.p_adjusted))
+        return row
+
     def _changes(self, contrast: Contrast) -> list[Table]:
         tables = []
         for verb, side, changes in (("fixed", "A", contrast.fixed), ("broke", "B", contrast.broke)):
@@ -144,7 +173,8 @@ class Comparison:
                 headings = ["Subset", "Input", "Gold", f"{side} gave", "Times", "For example"]
                 rows = [list(msgspec.structs.astuple(change)) for change in changes.examples]
                 if not any(row[-1] for row in rows):
-                    headings, rows = headings[:-1], [row[:-1] for row in rows]
+                    headings = headings[:-1]
+                    rows = [row[:-1] for row in rows]
                 tables.append(Table(f"What {contrast.label} {verb} most often", headings, rows, key_columns=2))
         return tables
 

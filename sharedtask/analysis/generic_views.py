@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence, Sized
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from sharedtask.results.resampling import Counted
 from sharedtask.results.significance import Measure
 
 LENGTH_BANDS = 4
+_ROUNDING = 1e-9
 
 
 def mistakes(output: Output) -> Iterator[Mistake]:
@@ -56,9 +58,11 @@ def _by_length(outputs: Sequence[Output], counts: Mapping[str, Counted], measure
         lengths = np.array([_length(given) for given in output.inputs])
         edges = np.unique(np.quantile(lengths, np.arange(1, LENGTH_BANDS) / LENGTH_BANDS, method="lower"))
         bands = np.searchsorted(edges, lengths)
-        for inside in (bands == band for band in np.unique(bands)):
+        for band in np.unique(bands):
+            inside = bands == band
             score = measure(totals_of({name: values[inside] for name, values in counts[output.subset].items()}))
-            span = "-".join(map(str, dict.fromkeys([lengths[inside].min(), lengths[inside].max()])))
+            shortest, longest = lengths[inside].min(), lengths[inside].max()
+            span = str(shortest) if shortest == longest else f"{shortest}-{longest}"
             table.rows.append([output.subset, span, int(inside.sum()), score.item()])
     return table
 
@@ -72,7 +76,8 @@ def _worst(outputs: Sequence[Output], counts: Mapping[str, Counted], measure: Me
         gain = sign * (measure({name: totals[name] - values for name, values in own.items()}) - measure(totals))
         costs += [(float(gain[row]), output, int(row)) for row in np.argsort(-gain, kind="stable")[:limit]]
     table = Table("The worst sentences", ["Subset", "Sentence", "Cost", "Input", "Gold", "Predicted"], key_columns=2)
-    for cost, output, row in sorted((cost for cost in costs if cost[0] > 1e-9), key=lambda cost: -cost[0])[:limit]:
+    harmful = [sentence for sentence in costs if sentence[0] > _ROUNDING]
+    for cost, output, row in sorted(harmful, key=itemgetter(0), reverse=True)[:limit]:
         texts = [_text(column[row]) for column in (output.inputs, output.gold, output.predictions)]
         table.rows.append([output.subset, row + 1, cost, *texts])
     table.captions = [f"Cost: how much better the subset's {label} is without the sentence."]
@@ -86,10 +91,13 @@ def _same(gold: Any, predicted: Any) -> bool:
 def _length(given: Any) -> int:
     if isinstance(given, tuple):
         return sum(map(_length, given))
-    return len(given.split()) if isinstance(given, str) else len(given) if isinstance(given, Sized) else 1
+    if isinstance(given, str):
+        return len(given.split())
+    return len(given) if isinstance(given, Sized) else 1
 
 
 def _text(value: Any) -> str:
     if isinstance(value, list | tuple):
-        return shortened((" " if isinstance(value, list) else " | ").join(map(_text, value)))
+        separator = " " if isinstance(value, list) else " | "
+        return shortened(separator.join(map(_text, value)))
     return shortened(str(value))

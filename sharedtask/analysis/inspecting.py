@@ -30,6 +30,8 @@ EXAMPLES = 10
 
 @dataclass(frozen=True)
 class ErrorAnalysis:
+    """Views of one run's errors."""
+
     run: Run
     subsets: list[str]
     views: list[View]
@@ -43,10 +45,15 @@ class ErrorAnalysis:
         return [view.table for view in self.views]
 
     def as_json(self) -> dict[str, Any]:
-        run = self.run
-        value = {"task": run.task, "system": run.system.name, "run_id": run.run_id, "dataset": run.dataset}
-        views = [{"name": view.name} | view.table.as_json() for view in self.views]
-        return value | {"split": run.split, "subsets": self.subsets, "views": views}
+        return {
+            "task": self.run.task,
+            "system": self.run.system.name,
+            "run_id": self.run.run_id,
+            "dataset": self.run.dataset,
+            "split": self.run.split,
+            "subsets": self.subsets,
+            "views": [{"name": view.name} | view.table.as_json() for view in self.views],
+        }
 
 
 @command

@@ -12,7 +12,7 @@ from sharedtask.base.errors import InputError
 from sharedtask.contract.rules import Section, SplitName, read_table
 from sharedtask.contract.task import Task
 from sharedtask.results.record import Run, ScoreInfo, Scores
-from sharedtask.results.scores import average, subset_weights
+from sharedtask.results.scores import average, equal_weights, subset_weights
 
 FILE = "published.toml"
 
@@ -55,7 +55,8 @@ def read_results(task: Task) -> list[Results]:
 def why_absent(task: Task) -> str:
     if not (results := read_results(task)):
         return f"{task.name} has no published results."
-    score, split = task.rules.ranking.score, results[0].split
+    score = task.rules.ranking.score
+    split = results[0].split
     return (
         f"No published results are shown: they are scores ({score}) on the official {split} set alone.\n"
         f"To see them before you have a run on that split, add --split {split}."
@@ -64,8 +65,6 @@ def why_absent(task: Task) -> str:
 
 def boards_of(task: Task, results: Sequence[Results], score: str, scope: Sequence[str]) -> list[Board]:
     """Empty boards, for published results that no logged run stands beside."""
-    metric = next((m for m in task.offers.metrics if score in (m.name, *m.labels, *m.lower_is_better)), None)
-    label, lower = (metric.labels.get(score, score), score in metric.lower_is_better) if metric else (score, False)
     open_track = next((name for name, track in task.rules.tracks.items() if track.outside_resources), "any")
     return [
         Board(
@@ -75,8 +74,8 @@ def boards_of(task: Task, results: Sequence[Results], score: str, scope: Sequenc
             dataset=table.dataset,
             split=table.split,
             score=score,
-            score_info={score: ScoreInfo(metric=score, label=label, lower_is_better=lower)},
-            weights=dict.fromkeys(scope, 1 / len(scope)) if scope else subset_weights(task.rules, table.subsets),
+            score_info={score: _score_info(task, score)},
+            weights=equal_weights(scope) if scope else subset_weights(task.rules, table.subsets),
         )
         for table in results
         if score == task.rules.ranking.score and set(scope) <= set(table.subsets)
@@ -85,9 +84,13 @@ def boards_of(task: Task, results: Sequence[Results], score: str, scope: Sequenc
 
 def add_rows(task: Task, results: Sequence[Results], board: Board) -> None:
     """Add the results that were measured on the board's very inputs."""
+    if board.score != task.rules.ranking.score:
+        return
     run = next((row.entry.run for row in board.rows if row.entry), None)
-    for table in results if board.score == task.rules.ranking.score else ():
-        obstacle = _obstacle(task, table, board, run) if run else "" if board.signature == _signature(table) else None
+    for table in results:
+        if run is None and board.signature != _signature(table):
+            continue
+        obstacle = _obstacle(task, table, board, run) if run else ""
         if obstacle is None:
             continue
         for system, values in table.scores.items():
@@ -100,6 +103,15 @@ def add_rows(task: Task, results: Sequence[Results], board: Board) -> None:
                 Row(system=system, overall=overall, subsets=subsets, published=table.source, unranked=obstacle)
             )
         board.notes.append(f"Published results are from {table.source}.")
+
+
+def _score_info(task: Task, score: str) -> ScoreInfo:
+    """What the task's metrics say of a score, where no run has recorded that."""
+    for metric in task.offers.metrics:
+        if score in (metric.name, *metric.labels, *metric.lower_is_better):
+            label = metric.labels.get(score, score)
+            return ScoreInfo(metric=score, label=label, lower_is_better=score in metric.lower_is_better)
+    return ScoreInfo(metric=score, label=score)
 
 
 def _signature(table: Results) -> str:
@@ -128,7 +140,10 @@ def _obstacle(task: Task, table: Results, board: Board, run: Run) -> str | None:
     if board.track != table.track:
         return f"{table.track} track"
     for subset in board.weights:
-        pin, used = dataset.digests.get(f"{subset}/train"), run.results[subset].train_digest
-        if not (pin and used and used.startswith(pin[:16])):
-            return "other training data" if pin and used else "training data not verified"
+        pin = dataset.digests.get(f"{subset}/train")
+        used = run.results[subset].train_digest
+        if not (pin and used):
+            return "training data not verified"
+        if not used.startswith(pin[:16]):
+            return "other training data"
     return ""

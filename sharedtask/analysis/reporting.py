@@ -36,6 +36,8 @@ _OWN_PAGE = b'<meta name="generator" content="sharedtask '
 
 @dataclass(frozen=True)
 class Report:
+    """A report that was written, and the boards in it."""
+
     path: Path
     leaderboard: Leaderboard
     notes: list[str]
@@ -45,6 +47,8 @@ class Report:
 
 
 class Shade(NamedTuple):
+    """A cell of a heat map."""
+
     value: float
     heat: float
     """From 0 for a column's worst score to 1 for its best, by rank, so that one outlier cannot flatten the rest."""
@@ -67,22 +71,22 @@ class Section:
 
     def heat_map(self) -> list[tuple[str, dict[str, Shade]]]:
         """For each subset, the shade of each run's label."""
-        columns = []
-        for board in self.boards:
-            for subset in board.weights:
-                rows = [row for row in board.rows if row.subsets.get(subset, {}).get(board.score) is not None]
-                merits = sorted({board.merit(row.subsets[subset]) for row in rows if subset not in row.contaminated})
-                shades = {}
-                for row in rows:
-                    if subset in row.contaminated:
-                        heat = 0.0
-                    elif len(merits) > 1:
-                        heat = merits.index(board.merit(row.subsets[subset])) / (len(merits) - 1)
-                    else:
-                        heat = 0.5
-                    shades[row.label] = Shade(row.subsets[subset][board.score] or 0.0, heat)
-                columns.append((subset, shades))
-        return columns
+        return [(subset, _shades(board, subset)) for board in self.boards for subset in board.weights]
+
+
+def _shades(board: Board, subset: str) -> dict[str, Shade]:
+    rows = [row for row in board.rows if row.subsets.get(subset, {}).get(board.score) is not None]
+    merits = sorted({board.merit(row.subsets[subset]) for row in rows if subset not in row.contaminated})
+    shades = {}
+    for row in rows:
+        if subset in row.contaminated:
+            heat = 0.0
+        elif len(merits) > 1:
+            heat = merits.index(board.merit(row.subsets[subset])) / (len(merits) - 1)
+        else:
+            heat = 0.5
+        shades[row.label] = Shade(row.subsets[subset][board.score] or 0.0, heat)
+    return shades
 
 
 @dataclass(frozen=True)

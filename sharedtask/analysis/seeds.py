@@ -10,7 +10,7 @@ from dataclasses import replace
 from sharedtask.analysis.boards import Row
 from sharedtask.results.labels import SEED
 from sharedtask.results.record import Run, Scores
-from sharedtask.results.scores import average
+from sharedtask.results.scores import average, equal_weights
 
 
 def with_means(rows: Sequence[Row], score: str, singly_too: bool) -> Iterator[Row]:
@@ -29,7 +29,9 @@ def with_means(rows: Sequence[Row], score: str, singly_too: bool) -> Iterator[Ro
         by_seed = {(run.seed, _own_seeds(run)): row for row, run in members}
         counted = [row for row, _ in members if row in by_seed.values()]
         yield _mean(counted, score) if len(counted) > 1 else counted[0]
-        for row, _ in members if singly_too else ():
+        if not singly_too:
+            continue
+        for row, _ in members:
             if row not in counted:
                 yield replace(row, unranked=row.unranked or "run again later")
             elif len(counted) > 1:
@@ -38,15 +40,20 @@ def with_means(rows: Sequence[Row], score: str, singly_too: bool) -> Iterator[Ro
 
 def _configuration(row: Row, run: Run) -> str:
     system = run.system.shareable()
-    params = {name: value for name, value in system.params.items() if name.rpartition(":")[2] != SEED}
+    params = {name: value for name, value in system.params.items() if not _is_seed(name)}
     training = {subset: run.results[subset].train_digest for subset in row.subsets}
     parts = [system.name, system.code_digest, params, system.resources, run.train_on, training, row.contaminated]
     return json.dumps(parts, sort_keys=True, default=str)
 
 
 def _own_seeds(run: Run) -> str:
-    """A system may take its seed as a parameter."""
-    return repr([value for name, value in run.system.params.items() if name.rpartition(":")[2] == SEED])
+    """The seeds that a system takes as parameters."""
+    return repr([value for name, value in run.system.params.items() if _is_seed(name)])
+
+
+def _is_seed(parameter: str) -> bool:
+    """For all subsets or, as in `en:seed`, for one."""
+    return parameter.rpartition(":")[2] == SEED
 
 
 def _mean(rows: Sequence[Row], score: str) -> Row:
@@ -62,4 +69,4 @@ def _mean(rows: Sequence[Row], score: str) -> Row:
 
 def _mean_scores(scores: Sequence[Scores]) -> Scores:
     numbered = {str(number): each for number, each in enumerate(scores)}
-    return average(numbered, dict.fromkeys(numbered, 1 / len(scores)))
+    return average(numbered, equal_weights(numbered))

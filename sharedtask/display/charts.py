@@ -6,6 +6,9 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+_LEAST_SPAN = 1e-6
+_ROUNDING = 1e-9
+
 
 @dataclass(frozen=True)
 class Axis:
@@ -17,11 +20,12 @@ class Axis:
     def spanning(cls, values: Iterable[float | None], ticks: int = 5) -> Axis:
         finite = [value for value in values if value is not None and math.isfinite(value)] or [0.0]
         low, high = min(finite), max(finite)
-        rough = (high - low if high - low > 1e-6 else 1) / ticks
+        span = high - low if high - low > _LEAST_SPAN else 1
+        rough = span / ticks
         power = 10.0 ** math.floor(math.log10(rough))
         step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
-        first = math.floor(low / step + 1e-9)
-        last = max(math.ceil(high / step - 1e-9), first + 1)
+        first = math.floor(low / step + _ROUNDING)
+        last = max(math.ceil(high / step - _ROUNDING), first + 1)
         return cls(tuple(round(number * step, 10) for number in range(first, last + 1)))
 
     def at(self, value: float, start: float = 0, end: float = 100) -> float:

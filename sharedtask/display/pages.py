@@ -29,7 +29,7 @@ def _environment() -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda value: printable(value) if type(value) is str else "" if value is None else value,
+        finalize=_as_shown,
     )
     environment.filters |= {"figure": lambda value: Cell(value).text(), "interval": interval_text}
     environment.filters |= {"p": lambda value: p_cell(value).text(), "digest": _script_digest}
@@ -37,6 +37,13 @@ def _environment() -> jinja2.Environment:
     environment.globals |= {"Axis": Axis, "version": __version__}
     environment.globals["source"] = lambda name: loader.get_source(environment, name)[0]
     return environment
+
+
+def _as_shown(value: Any) -> Any:
+    """What a template prints of a value. Markup, which is a subclass of `str`, must stay markup."""
+    if value is None:
+        return ""
+    return printable(value) if type(value) is str else value
 
 
 def _script_digest(script: str) -> str:

@@ -41,6 +41,8 @@ _LATEX_LETTERS = "ßæœøłıÆŒØŁ¿¡–—‘’“”·"
 _LATEX_ACCENTS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
 _LATEX_OTHER_SCRIPTS = r"\providecommand{\unichar}[2]{\ifdefined\Umathcode#1\else{\tiny[U+#2]}\fi}"
 _LATEX_NARROW = 8
+"""The most columns that fit one column of a page."""
+_LONGEST_UNBROKEN_WORD = 24
 
 
 @dataclass(frozen=True)
@@ -62,12 +64,14 @@ class Cell:
         if isinstance(self.value, int):
             return f"{self.value:,}" if thousands else str(self.value)
         if isinstance(self.value, float):
-            return "undefined" if self.value != self.value else f"{self.value:z.{self.digits}f}"
+            return "undefined" if math.isnan(self.value) else f"{self.value:z.{self.digits}f}"
         return "" if self.value is None else printable(str(self.value))
 
 
 @dataclass
 class Table:
+    """Rows under headings, for a terminal, JSON, CSV, Markdown or LaTeX."""
+
     title: str
     headings: list[str]
     rows: list[list[Any]] = field(default_factory=list)
@@ -122,10 +126,21 @@ class Table:
         caption = _latex_safe(" ".join([f"{self.title}.", *self.captions]))
         is_wide = len(columns) > _LATEX_NARROW
         environment = "table*" if is_wide else "table"
-        lines = [f"\\begin{{{environment}}}", r"\centering", *[r"\scriptsize\setlength{\tabcolsep}{2.5pt}"] * is_wide]
-        lines += [f"\\begin{{tabular}}{{{columns}}}", r"\toprule", " & ".join(map(_latex_safe, self.headings)) + r" \\"]
-        lines += [r"\midrule", *rows, r"\bottomrule", r"\end{tabular}", f"\\caption{{{caption}}}"]
-        text = "\n".join([*lines, f"\\end{{{environment}}}", ""])
+        lines = [f"\\begin{{{environment}}}", r"\centering"]
+        if is_wide:
+            lines.append(r"\scriptsize\setlength{\tabcolsep}{2.5pt}")
+        lines += [
+            f"\\begin{{tabular}}{{{columns}}}",
+            r"\toprule",
+            " & ".join(map(_latex_safe, self.headings)) + r" \\",
+            r"\midrule",
+            *rows,
+            r"\bottomrule",
+            r"\end{tabular}",
+            f"\\caption{{{caption}}}",
+            f"\\end{{{environment}}}",
+        ]
+        text = "\n".join(lines) + "\n"
         return f"{_LATEX_OTHER_SCRIPTS}\n{text}" if "\\unichar{" in text else text
 
     def show(self, console: Console) -> None:
@@ -134,25 +149,35 @@ class Table:
         from rich.table import Table as RichTable
         from rich.text import Text
 
-        cells, numeric = self.cells(), self.is_numeric()
-        marked = [max((len(row[c].mark) for row in cells), default=0) for c in range(len(numeric))]
-        widths = [self._least_width([row[c] for row in cells], self.headings[c]) for c in range(len(numeric))]
+        cells = self.cells()
+        numeric = self.is_numeric()
+        by_column = [[row[column] for row in cells] for column in range(len(self.headings))]
+        widths = [self._least_width(own, heading) for own, heading in zip(by_column, self.headings, strict=True)]
+        mark_widths = [max((len(cell.mark) for cell in own), default=0) for own in by_column]
+
+        def shown(cell: Cell, column: int) -> Text:
+            text = cell.text()
+            if numeric[column]:  # set right here, since Rich would drop the room for a mark and so shift the digits
+                text = text.rjust(widths[column] - mark_widths[column])
+            return Text(text + cell.mark, "bold" if cell.bold else "", justify="left")
+
         console.print(Text(printable(self.title), "bold"))
+        lines = box.HORIZONTALS if self.footer else box.SIMPLE_HEAD
         for number, columns in enumerate(self._panels(widths, console.width)):
-            table = RichTable(
-                box=box.SIMPLE_HEAD if not self.footer else box.HORIZONTALS, pad_edge=False, show_edge=False
-            )
-            table.collapse_padding = True
-            for c in columns:
-                justify: Any = "right" if numeric[c] else "left"
-                heading = Text(printable(self.headings[c]))
-                table.add_column(heading, justify=justify, overflow="fold", min_width=widths[c], no_wrap=numeric[c])
+            table = RichTable(box=lines, pad_edge=False, show_edge=False, collapse_padding=True)
+            for column in columns:
+                table.add_column(
+                    Text(printable(self.headings[column])),
+                    justify="right" if numeric[column] else "left",
+                    overflow="fold",
+                    min_width=widths[column],
+                    no_wrap=numeric[column],
+                )
             for index, row in enumerate(cells, 1):
-                # Numbers are set right here, since Rich would drop the room for a mark and so shift the digits.
-                texts = {c: row[c].text().rjust((widths[c] - marked[c]) * numeric[c]) + row[c].mark for c in columns}
-                styled = (Text(text, "bold" if row[c].bold else "", justify="left") for c, text in texts.items())
-                table.add_row(*styled, end_section=index == len(self.rows))
-            console.print(*([""] if number else []), table, sep="\n")
+                table.add_row(*(shown(row[column], column) for column in columns), end_section=index == len(self.rows))
+            if number:
+                console.print()
+            console.print(table)
         for caption in self.captions:
             console.print(Text(printable(caption), "dim"), soft_wrap=" " not in caption[20:])
 
@@ -165,9 +190,10 @@ class Table:
             marks = max(len(cell.mark) for cell in column)
             return max(cell_len(heading), *(cell_len(cell.text()) + marks for cell in column))
         words = [*heading.split(), *(word for cell in column for word in (cell.text() + cell.mark).split())]
-        return min(max(map(cell_len, words), default=1), 24)
+        return min(max(map(cell_len, words), default=1), _LONGEST_UNBROKEN_WORD)
 
     def _panels(self, widths: list[int], room: int) -> list[list[int]]:
+        """The columns of each table that a wide one is cut into."""
         keys = list(range(self.key_columns))
         panels = [list(keys)]
         for column in range(self.key_columns, len(self.headings)):

@@ -13,11 +13,14 @@ if TYPE_CHECKING:
     from rich.console import Console
 
 CONTEXT_TOKENS = 4
+_CONTEXT_TOKEN_LENGTH = 40
 _ROOM_FOR_LABELS = 16
 
 
 @dataclass(frozen=True)
 class View:
+    """One table about a run's errors."""
+
     name: str
     """What `errors --view` calls it. Several views may share one."""
     table: Table
@@ -28,6 +31,8 @@ class View:
 
 
 class Mark(NamedTuple):
+    """A symbol in a `Grid`, with its entry in the legend."""
+
     symbol: str
     """One character."""
     meaning: str
@@ -47,11 +52,12 @@ class Grid(Table):
 
         styles = {mark.symbol: mark.colour.replace("grey", "bright_black") for mark in self.marks}
         columns = range(1, len(self.headings))
-        gap = " " * (2 * len(columns) + _ROOM_FOR_LABELS <= console.width)
+        gap = " " if 2 * len(columns) + _ROOM_FOR_LABELS <= console.width else ""
         console.print(Text(printable(self.title), "bold"))
-        tens = [str(n // 10 % 10) if n >= 10 else " " for n in columns]
-        for digits in [tens] * (len(columns) >= 10) + [[str(n % 10) for n in columns]]:
-            console.print(Text(gap.join(digits), "dim"), soft_wrap=True)
+        if len(columns) >= 10:
+            tens = [str(n // 10 % 10) if n >= 10 else " " for n in columns]
+            console.print(Text(gap.join(tens), "dim"), soft_wrap=True)
+        console.print(Text(gap.join(str(n % 10) for n in columns), "dim"), soft_wrap=True)
         for label, *cells in self.rows:
             marks = [(f"{cell or '·'}{gap}", styles.get(cell, "dim")) for cell in cells]
             console.print(Text.assemble(*marks, " ", printable(label)), soft_wrap=True)
@@ -62,10 +68,15 @@ class Grid(Table):
 
 def in_context(tokens: Sequence[str], position: int) -> str:
     """A token, in brackets, among its neighbours."""
-    start, end = max(position - CONTEXT_TOKENS, 0), position + CONTEXT_TOKENS + 1
-    words = [shortened(token, 40) for token in tokens[start:end]]
+    start = max(position - CONTEXT_TOKENS, 0)
+    end = position + CONTEXT_TOKENS + 1
+    words = [shortened(token, _CONTEXT_TOKEN_LENGTH) for token in tokens[start:end]]
     words[position - start] = f"[{words[position - start]}]"
-    return " ".join(["…"] * (start > 0) + words + ["…"] * (end < len(tokens)))
+    if start > 0:
+        words.insert(0, "…")
+    if end < len(tokens):
+        words.append("…")
+    return " ".join(words)
 
 
 def shortened(text: str, limit: int = 200) -> str:

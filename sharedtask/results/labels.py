@@ -22,8 +22,11 @@ def short_id(run: Run) -> str:
 def changed_settings(run: Run) -> dict[str, Any]:
     """What is not at its default."""
     settings = {name: value for name, value in run.system.params.items() if name in run.system.changed_params}
-    settings |= {SEED: run.seed} if run.seed else {}
-    return settings | ({"train_on": run.train_on} if run.train_on not in (None, "train") else {})
+    if run.seed:
+        settings[SEED] = run.seed
+    if run.train_on not in (None, "train"):
+        settings["train_on"] = run.train_on
+    return settings
 
 
 def as_text(value: Any) -> str:
@@ -31,9 +34,11 @@ def as_text(value: Any) -> str:
 
 
 def as_word(name: str, value: Any) -> str:
-    """A long value keeps its end, where paths differ."""
+    """A setting as `name=value`. A long value keeps its end, where paths differ."""
     text = as_text(value)
-    return f"{name}={text if len(text) <= _VALUE_LENGTH else '…' + text[-_VALUE_LENGTH:]}"
+    if len(text) > _VALUE_LENGTH:
+        text = f"…{text[-_VALUE_LENGTH:]}"
+    return f"{name}={text}"
 
 
 def labels_of(

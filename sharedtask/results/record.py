@@ -23,6 +23,8 @@ _PROGRAM_AND_DIGEST = re.compile(r"[\w.+-]+ \(digest [0-9a-f]{12}\)")
 
 
 class SystemInfo(Struct, kw_only=True):
+    """A system as it was configured, and what it declares."""
+
     name: str
     params: dict[str, Any] = {}
     changed_params: list[str] = []
@@ -52,6 +54,8 @@ class ScoreInfo(Struct, kw_only=True):
 
 
 class SubsetResult(Struct, kw_only=True):
+    """What was evaluated in one subset, and its scores."""
+
     protocol: str
     """`dev`, `test`, `train`, `holdout` or, for cross-validation, as in `10-fold`."""
     sentences: int
@@ -66,6 +70,8 @@ class SubsetResult(Struct, kw_only=True):
 
 
 class Run(Struct, kw_only=True):
+    """The record of one system's run on one split: what was run, on which data, and its scores."""
+
     format: int = RUN_FORMAT
     id: str
     """Its own id, by which it is logged only once."""
@@ -135,10 +141,10 @@ class Run(Struct, kw_only=True):
         data = json.dumps([[name, r.protocol, r.inputs_digest, r.gold_digest] for name, r in results.items()])
         protocols = "+".join(sorted({result.protocol for result in results.values()}))
         fields = {"task": f"{self.task}@{self.task_version}", "split": self.split, "protocol": protocols}
-        fields |= {
-            name: str(value).lower() if isinstance(value, bool) else value for name, value in self.options.items()
-        }
-        return "|".join(f"{name}:{value}" for name, value in (fields | {"data": digest_of(data)[:12]}).items())
+        for name, value in self.options.items():
+            fields[name] = str(value).lower() if isinstance(value, bool) else value
+        fields["data"] = digest_of(data)[:12]
+        return "|".join(f"{name}:{value}" for name, value in fields.items())
 
     def shareable(self) -> Run:
         """The record as it may leave this machine. A failure's text can hold anything, so only its type goes."""
@@ -149,11 +155,19 @@ class Run(Struct, kw_only=True):
         """What `--format json` prints: the record, with its headline fields first."""
         record: dict[str, Any] = msgspec.to_builtins(self)
         declared: dict[str, Any] = record.pop("system")
-        headline = {"task": self.task, "system": declared.pop("name"), "dataset": self.dataset, "split": self.split}
-        headline |= {"signature": self.signature, "run_id": self.run_id, "run_dir": self.run_dir}
-        return (
-            headline | {"complete": self.complete, "subsets": self.subsets, "overall": self.overall} | declared | record
-        )
+        headline = {
+            "task": self.task,
+            "system": declared.pop("name"),
+            "dataset": self.dataset,
+            "split": self.split,
+            "signature": self.signature,
+            "run_id": self.run_id,
+            "run_dir": self.run_dir,
+            "complete": self.complete,
+            "subsets": self.subsets,
+            "overall": self.overall,
+        }
+        return headline | declared | record
 
 
 def _program_and_digest(command: Any) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -18,6 +19,7 @@ Counted = Mapping[str, NDArray[Any]]
 Interval = tuple[float, float]
 
 RESAMPLES = 10_000
+FEWEST_RESAMPLES = 100
 MOST_RESAMPLES = 1_000_000
 ALPHA = 0.05
 MOST_UNITS = 5_000
@@ -27,8 +29,8 @@ _ROUNDING = 1e-9
 
 
 def check_resampling(resamples: int, seed: int) -> None:
-    if not 100 <= resamples <= MOST_RESAMPLES or seed < 0:
-        raise UsageError(f"--resamples must be from 100 to {MOST_RESAMPLES:,}, and --seed from 0.")
+    if not FEWEST_RESAMPLES <= resamples <= MOST_RESAMPLES or seed < 0:
+        raise UsageError(f"--resamples must be from {FEWEST_RESAMPLES} to {MOST_RESAMPLES:,}, and --seed from 0.")
 
 
 def why_not_resampled(*tables: Counted) -> str:
@@ -70,7 +72,7 @@ def exchange(a: Counted, b: Counted, resamples: int, random: np.random.Generator
 
     def coins(rows: int) -> NDArray[Any]:
         size = rows * len(units)
-        words = random.integers(2**64, size=-(-size // 64), dtype=np.uint64).astype("<u8", copy=False)
+        words = random.integers(2**64, size=math.ceil(size / 64), dtype=np.uint64).astype("<u8", copy=False)
         return np.unpackbits(words.view(np.uint8), count=size).reshape(rows, len(units))
 
     moved = list(_weighted_sums(units, coins, resamples))
@@ -113,8 +115,10 @@ def _units(rows: NDArray[Any], random: np.random.Generator) -> Floats:
 def _weighted_sums(units: Floats, weights: Callable[[int], NDArray[Any]], resamples: int) -> Iterator[Floats]:
     """For each column of `units`, its sum under each resample's weights."""
     sums = np.zeros((resamples, units.shape[1]))
-    step = _DRAWS_IN_CACHE // max(len(units), 1)
-    for start in range(0, resamples if len(units) else 0, step):
+    if not len(units):
+        return iter(sums.T)
+    step = _DRAWS_IN_CACHE // len(units)
+    for start in range(0, resamples, step):
         part = sums[start : start + step]
         np.matmul(weights(len(part)).astype(float), units, out=part)
     return iter(np.ascontiguousarray(sums.T))

@@ -31,10 +31,16 @@ from sharedtask.results.scores import Counts
 
 log = logging.getLogger("sharedtask")
 
-PLAN, RECORD, COUNTS, JOBS, LOCK = "plan.json", "run.json", "counts.npz", "_jobs", ".lock"
+PLAN = "plan.json"
+RECORD = "run.json"
+COUNTS = "counts.npz"
+JOBS = "_jobs"
+LOCK = ".lock"
 
 
 class RunPlan(msgspec.Struct, kw_only=True):
+    """`plan.json`: what a folder will hold, and what that depends on."""
+
     format: int = RUN_FORMAT
     id: str = msgspec.field(default_factory=lambda: uuid.uuid4().hex)
     label: str
@@ -166,7 +172,9 @@ def _earlier(task: Task, plan: RunPlan, path: Path | None) -> RunFolder | None:
     same_system = [folder for folder in folders if folder.plan().label == plan.label]
     same_plan = [folder for folder in same_system if not plan.changes_since(folder.plan())]
     unfinished = [folder for folder in same_system if not folder.succeeded]
-    return next(iter([folder for folder in same_plan if folder in unfinished] or same_plan or unfinished), None)
+    unfinished_with_same_plan = [folder for folder in same_plan if folder in unfinished]
+    candidates = unfinished_with_same_plan or same_plan or unfinished
+    return candidates[0] if candidates else None
 
 
 def _clear(task: Task, path: Path) -> None:

@@ -57,7 +57,8 @@ def new_run(
 
 def blank_result(task: Task, evaluation: Evaluation) -> SubsetResult:
     """What is evaluated in a subset, by its digests."""
-    inputs, gold = evaluation.examples.inputs, evaluation.examples.gold
+    inputs = evaluation.examples.inputs
+    gold = evaluation.examples.gold
     gold_digest = None if gold is None else task.gold_digest(gold)
     return SubsetResult(
         protocol=evaluation.protocol, sentences=len(inputs), inputs_digest=inputs.digest(), gold_digest=gold_digest
@@ -120,8 +121,9 @@ def score_subset(task: Task, run: Run, subset: str, examples: Split, predictions
         counts[metric.name] = counted
         scores |= scored
         for name in scored:
-            label, lower = metric.labels.get(name, name), name in metric.lower_is_better
-            run.score_info[name] = ScoreInfo(metric=metric.name, label=label, lower_is_better=lower)
+            run.score_info[name] = ScoreInfo(
+                metric=metric.name, label=metric.labels.get(name, name), lower_is_better=name in metric.lower_is_better
+            )
     if task.rules.ranking.score not in scores:
         raise unknown("score", task.rules.ranking.score, scores, f"It is `ranking.score` in {task.declaration.path}.")
     run.results[subset].scores = scores
@@ -147,13 +149,16 @@ def average(scores: Mapping[str, Scores], weights: Mapping[str, float]) -> Score
     """The weighted mean of the scores that every subset has. One undefined value leaves it undefined."""
     rows = [scores[subset] for subset, weight in weights.items() if weight]
     shares = np.array([weight for weight in weights.values() if weight])
-    names = [name for name in (rows[0] if rows else ()) if all(name in row for row in rows)]
+    if not rows:
+        return {}
+    names = [name for name in rows[0] if all(name in row for row in rows)]
     return {name: _defined((np.array([row[name] for row in rows], float) * shares).sum()) for name in names}
 
 
 def summarize(task: Task, run: Run) -> None:
     """Enter the averages in a run whose subsets are scored."""
-    scores, rules = run.subsets, task.rules
+    scores = run.subsets
+    rules = task.rules
     run.overall = average(scores, subset_weights(rules, scores))
     run.groups = {
         group: average(scores, equal_weights(members))

@@ -81,7 +81,8 @@ class Measure:
 
     def counts(self, run: Run, counts: Mapping[str, Counts], subset: str) -> Counted:
         """A subset's counts, provided that the installed metric still makes the run's score of them."""
-        own, logged = counts.get(subset, {}).get(self.metric.name, {}), run.subsets[subset][self.score]
+        own = counts.get(subset, {}).get(self.metric.name, {})
+        logged = run.subsets[subset][self.score]
         try:
             score = self(totals_of(own)).item()
         except KeyError:

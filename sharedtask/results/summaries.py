@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from typing import Any
 
 from sharedtask.display.tables import Cell, Table
 from sharedtask.results.record import Run, Scores
@@ -14,17 +13,18 @@ def run_table(run: Run) -> Table:
     table = Table(f"{run.system.name} on {run.task}: dataset {run.dataset}, {run.split}, {run.track} track", ["Subset"])
     names = sorted(run.score_info, key=lambda name: name != run.ranked_by)
     show_protocol = any(result.protocol != run.split for result in run.results.values())
-    table.headings += (
-        ["Protocol"] * show_protocol + ["Sentences"] * (not names) + [run.score_info[n].label for n in names]
-    )
+    if show_protocol:
+        table.headings.append("Protocol")
+    table.headings += [run.score_info[name].label for name in names] or ["Sentences"]
     for subset, result in run.results.items():
-        details: list[Any] = [result.protocol] * show_protocol + [result.sentences] * (not names)
-        table.rows.append([subset, *details, *score_cells(result.scores, names)])
+        leading = [subset, result.protocol] if show_protocol else [subset]
+        figures = score_cells(result.scores, names) if names else [result.sentences]
+        table.rows.append([*leading, *figures])
     if len(run.subsets) > 1:
         averages = run.groups | {"average": run.overall} if run.complete else {"partial average": run.overall}
-        table.footer = [
-            [name, *[None] * show_protocol, *score_cells(row, names, bold=True)] for name, row in averages.items()
-        ]
+        for name, scores in averages.items():
+            label = [name, None] if show_protocol else [name]
+            table.footer.append([*label, *score_cells(scores, names, bold=True)])
     if run.contaminated:
         table.captions.append(f"Contaminated, so it has no rank: it {contamination(run.contaminated)}.")
     if run.system.resources:
@@ -42,5 +42,11 @@ def contamination(subsets: Iterable[str]) -> str:
 
 
 def score_cells(scores: Scores, names: Iterable[str], bold: bool = False) -> list[Cell]:
-    values = (math.nan if scores.get(name, 0) is None else scores.get(name) for name in names)
-    return [Cell(value, bold) for value in values]
+    return [Cell(shown_score(scores, name), bold) for name in names]
+
+
+def shown_score(scores: Scores, name: str) -> float | None:
+    """A score as a `Cell` takes it: NaN if it is undefined, and `None` if there is no such score."""
+    if name in scores and scores[name] is None:
+        return math.nan
+    return scores.get(name)

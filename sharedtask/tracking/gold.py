@@ -58,7 +58,9 @@ class GoldFinder:
         return task.with_options({**(self.options or {}), **run.options})
 
     def output(self, task: Task, entry: StoredRun, subset: str) -> Output:
-        run, task = entry.run, self.task_of(task, entry.run)
+        """A subset's inputs, its gold and the run's checked predictions."""
+        run = entry.run
+        task = self.task_of(task, run)
         key = (run.signature_of([subset]), run.results[subset].train_digest, run.train_on)
         if key not in self._found:
             protocol, evaluation = self._evaluation(task, run, subset)
@@ -83,17 +85,19 @@ class GoldFinder:
                     "gold, so they are not in MLflow, and neither its run folder nor that gold is here.\n"
                     "Import the gold, or give its place to `compare` or `report` with --data DIR."
                 ) from None
-            task, examples = self.task_of(task, entry.run), Split(output.inputs, output.gold)
+            task = self.task_of(task, entry.run)
+            examples = Split(output.inputs, output.gold)
             self._counted[entry, subset] = score_subset(task, deepcopy(entry.run), subset, examples, output.predictions)
         return measure.counts(entry.run, {subset: self._counted[entry, subset]}, subset)
 
     def _evaluation(self, task: Task, run: Run, subset: str) -> tuple[EvaluationProtocol, Evaluation]:
-        wanted, tried = run.results[subset], []
+        wanted = run.results[subset]
+        tried = []
         no_dev = "holdout" if wanted.protocol == "holdout" else "cv"
         for data in self._candidates(task, run, subset):
             if subset in data.parts:
                 tried.append(str(data.folder))
-                with suppress(SharedTaskError) if not self.was_told else nullcontext():
+                with nullcontext() if self.was_told else suppress(SharedTaskError):
                     protocol = EvaluationProtocol(data, run.split, no_dev)
                     evaluation = protocol.evaluations([subset])[0][0]
                     found = blank_result(task, evaluation)
@@ -117,19 +121,24 @@ class GoldFinder:
             yield self._opened.setdefault((name, repr(task.options)), data)
 
     def _open(self, task: Task, run: Run, subset: str, place: Path, is_folder: bool) -> Data:
-        key = (place, repr(task.options), is_folder or (subset, run.split))
-        if key not in self._opened:
-            self._opened[key] = (
-                open_data(task, folder=place, encoding=self.encoding)
-                if is_folder
-                else loose_data(task, place, self.inputs, subset, run.split, self.encoding)
-            )
+        key: tuple[object, ...] = (place, repr(task.options))
+        if not is_folder:  # a loose file is read as one subset's split
+            key += (subset, run.split)
+        if key in self._opened:
+            return self._opened[key]
+        if is_folder:
+            self._opened[key] = open_data(task, folder=place, encoding=self.encoding)
+        else:
+            self._opened[key] = loose_data(task, place, self.inputs, subset, run.split, self.encoding)
         return self._opened[key]
 
 
 def _folds(run: Run, protocol: EvaluationProtocol, evaluation: Evaluation) -> Sequence[Fold]:
-    subset, inputs = evaluation.subset, evaluation.examples.inputs
-    digest, source = run.results[subset].train_digest, TrainingData(protocol.data, run.train_on or "train")
+    """What the run was trained on for each part of the subset. Empty if the training data here is not the run's."""
+    subset = evaluation.subset
+    inputs = evaluation.examples.inputs
+    digest = run.results[subset].train_digest
+    source = TrainingData(protocol.data, run.train_on or "train")
     if digest is None or digest != source.digest(subset):
         return []
     if len(evaluation.folds) > 1:

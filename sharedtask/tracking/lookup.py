@@ -37,6 +37,8 @@ class Withheld(InputError):
 
 @dataclass(eq=False)
 class StoredRun:
+    """A run with the way to its counts and predictions, in its folder or in MLflow."""
+
     run: Run
     """Of a logged run, the part of its record that MLflow may have."""
     logged: Logged | None = None
@@ -110,7 +112,8 @@ class LoggedRuns:
         """Which runs those are. Whoever looks up a name shows this."""
         notes = []
         for name, entry in self.named.items():
-            run, made = entry.run, entry.run.created[:16].replace("T", " ")
+            run = entry.run
+            made = run.created[:16].replace("T", " ")
             notes.append(f"{name} is the run {entry.short_id} of {made} UTC, on dataset {run.dataset}, {run.split}.")
         return notes
 
@@ -127,8 +130,8 @@ class LoggedRuns:
         datasets = {entry.run.dataset for entry in self.everything}
         if self.dataset and self.dataset not in {*datasets, *self.task.offers.datasets} and datasets:
             raise unknown("dataset", self.dataset, datasets, "These have logged runs.")
-        wanted = (e for e in self.everything if self.split in (None, e.run.split))
-        return [entry for entry in wanted if self.dataset in (None, entry.run.dataset)]
+        on_split = [entry for entry in self.everything if self.split in (None, entry.run.split)]
+        return [entry for entry in on_split if self.dataset in (None, entry.run.dataset)]
 
     def find(self, reference: RunReference, *, scored: bool = True) -> StoredRun:
         """The run of this task that a user means. One to hand in need not be `scored`."""
@@ -163,7 +166,9 @@ class LoggedRuns:
             if latest is not own[-1]:
                 log.warning("the latest run of %s failed or has no scores, so this is %s.", name, latest.short_id)
             return latest
-        by_id = [e for e in self.everything if len(name) >= _SHORTEST_ID and str(e.run.run_id).startswith(name)]
+        by_id = []
+        if len(name) >= _SHORTEST_ID:
+            by_id = [entry for entry in self.everything if str(entry.run.run_id).startswith(name)]
         if len(by_id) > 1:
             raise UsageError(f"the ids of {len(by_id)} runs start with {quote(name)}.\nGive more of the id.")
         if by_id:

@@ -13,7 +13,8 @@ from sharedtask.base.errors import SharedTaskError
 from sharedtask.base.files import home
 from sharedtask.results.run_folder import RunFolder, pending_marker
 
-DATABASE, STORE_LOCK = "mlflow.db", ".mlflow.lock"
+DATABASE = "mlflow.db"
+STORE_LOCK = ".mlflow.lock"
 _MOVE_RUNS = """
     UPDATE runs SET artifact_uri = :new || substr(artifact_uri, length(:old) + 1)
     WHERE experiment_id = :id AND substr(artifact_uri, 1, length(:old)) = :old
@@ -38,7 +39,8 @@ def follow_home(database: Path) -> None:
     with closing(sqlite3.connect(database, timeout=30)) as store, store:
         experiments = store.execute("SELECT experiment_id, name, artifact_location FROM experiments").fetchall()
         for number, name, old in experiments:
-            if not (old and old.startswith("file:")) or old == (root := artifact_root(name)).as_uri():
+            root = artifact_root(name)
+            if not old or not old.startswith("file:") or old == root.as_uri():
                 continue
             place = path_of(old)
             is_ours = place.parts[-2:] == root.parts[-2:]

@@ -13,7 +13,8 @@ from sharedtask.results.record import Run, Scores
 from sharedtask.results.significance import Intervals
 from sharedtask.results.summaries import run_table
 
-CHART, TABLE = "scores.html", "scores.json"
+CHART = "scores.html"
+TABLE = "scores.json"
 _NAME_LENGTH = 100
 _NAMED_SUBSETS = 3
 
@@ -23,15 +24,27 @@ def run_name(run: Run, task: Task | None) -> str:
     defaults = task.score_settings() if task else run.options
     options = {name: value for name, value in run.options.items() if defaults.get(name) != value}
     words = [as_word(name, value) for name, value in (changed_settings(run) | options).items()]
-    subsets = ",".join(run.results) if len(run.results) <= _NAMED_SUBSETS else f"{len(run.results)} subsets"
-    partial = bool(run.results) and run.results.keys() != set(run.dataset_subsets)
-    remarks = ["sample"] * run.sample + [run.split] * (run.split != "dev") + [subsets] * partial
-    remarks += ["holdout"] * any(result.protocol == "holdout" for result in run.results.values())
-    if run.contaminated:
-        remarks.insert(0, CONTAMINATED)
     name = " ".join([run.system.name, *words])
-    name = name if len(name) <= _NAME_LENGTH else f"{name[:_NAME_LENGTH]}…"
+    if len(name) > _NAME_LENGTH:
+        name = f"{name[:_NAME_LENGTH]}…"
+    remarks = _remarks(run)
     return f"{name} ({', '.join(remarks)})" if remarks else name
+
+
+def _remarks(run: Run) -> list[str]:
+    remarks = []
+    if run.contaminated:
+        remarks.append(CONTAMINATED)
+    if run.sample:
+        remarks.append("sample")
+    if run.split != "dev":
+        remarks.append(run.split)
+    if run.results and run.results.keys() != set(run.dataset_subsets):
+        are_few = len(run.results) <= _NAMED_SUBSETS
+        remarks.append(",".join(run.results) if are_few else f"{len(run.results)} subsets")
+    if any(result.protocol == "holdout" for result in run.results.values()):
+        remarks.append("holdout")
+    return remarks
 
 
 def tags(run: Run) -> dict[str, str]:
@@ -64,7 +77,8 @@ def tags(run: Run) -> dict[str, str]:
 
 def description(run: Run, intervals: Intervals) -> str:
     """Markdown, of which MLflow shows the first lines. It sets tables too tightly to read."""
-    table, lines = run_table(run), []
+    table = run_table(run)
+    lines = []
     if run.subsets:
         interval = interval_text(intervals.overall.get(run.ranked_by))
         headline = f"{run.score_info[run.ranked_by].label} {_figure(run, run.overall)}"
@@ -95,7 +109,7 @@ def write_artifacts(run: Run, intervals: Intervals, folder: Path) -> None:
 def _table(run: Run, intervals: Intervals) -> Table:
     table = run_table(run)
     if intervals.subsets:
-        place = 1 + (table.headings[1] == "Protocol") + 1
+        place = table.headings.index(run.score_info[run.ranked_by].label, 1) + 1
         table.headings.insert(place, "95% interval")
         for row in table.rows:
             row.insert(place, interval_text(intervals.subsets.get(row[0], {}).get(run.ranked_by)))

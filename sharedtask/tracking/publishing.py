@@ -35,27 +35,32 @@ log = logging.getLogger("sharedtask")
 ID_TAG = "sharedtask.id"
 _WRITTEN_TAG = "mlflow.sharedtask.written."
 _TAG_LENGTH = 8_000
+_PARAM_LENGTH = 6_000
 _OWN_TAGS = ("licence", "source", "sweep", "contaminated", "version.", "digest.")
 """Those that an earlier publishing may have set and this one may lack. Any other tag can be a user's."""
 
 
 def publish(client: Any, run: Run) -> str:
     """Log a saved run, and return MLflow's id for it."""
-    task, folder = _task_of(run), RunFolder(Path(str(run.run_dir)))
+    task = _task_of(run)
+    folder = RunFolder(Path(str(run.run_dir)))
     return _publish(client, shared_record(run, task), task, folder, withheld_artifacts(run, task))
 
 
 def _publish(client: Any, run: Run, task: Task | None, folder: RunFolder, withheld: list[str]) -> str:
-    """This sees only the record that may be shared, so no name, tag, parameter or page can hold more."""
-    entities, experiment = mlflow().entities, experiment_id(client, run.task)
+    """Log the record that may be shared. It sees no other, so no name, tag, parameter or page can hold more."""
+    entities = mlflow().entities
+    experiment = experiment_id(client, run.task)
     start = int(datetime.fromisoformat(run.created).timestamp() * 1000)
     end = start + int(run.seconds * 1000)
     earlier = client.search_runs([experiment], f"tags.`{ID_TAG}` = '{run.id}'", entities.ViewType.ALL, max_results=1)
     if earlier and earlier[0].info.lifecycle_stage != "active":
         return str(earlier[0].info.run_id)
-    intervals, name = _intervals(run, task, folder), presentation.run_name(run, task)
+    intervals = _intervals(run, task, folder)
+    name = presentation.run_name(run, task)
     logged = earlier[0] if earlier else client.create_run(experiment, start, {ID_TAG: run.id}, name)
-    run_id, before = str(logged.info.run_id), logged.data
+    run_id = str(logged.info.run_id)
+    before = logged.data
     artifacts = artifact_store(client, logged.info.artifact_uri)
     with tempfile.TemporaryDirectory() as scratch:
         _gather_artifacts(msgspec.structs.replace(run, run_id=run_id), intervals, folder, withheld, Path(scratch))
@@ -64,7 +69,7 @@ def _publish(client: Any, run: Run, task: Task | None, folder: RunFolder, withhe
         _take_back(artifacts, withheld, run_id)
     # MLflow shows a metric's latest value, and refuses to change a parameter.
     moment = max(end + 1, time.time_ns() // 10**6) if earlier else end
-    params = {key: value[:6000] for key, value in _params(run).items() if key not in before.params}
+    params = {key: value[:_PARAM_LENGTH] for key, value in _params(run).items() if key not in before.params}
     texts = {"mlflow.runName": name, "mlflow.note.content": presentation.description(run, intervals)}
     tags = presentation.tags(run) | summary_tags(run, intervals, withheld) | _unedited(texts, before.tags)
     client.log_batch(
@@ -84,7 +89,7 @@ def _publish(client: Any, run: Run, task: Task | None, folder: RunFolder, withhe
 
 
 def _task_of(run: Run) -> Task | None:
-    """A run folder from another machine is logged without its task, and so without intervals."""
+    """The task that the record names. A run from another machine may be logged without it, and so without intervals."""
     for reference in (*map(str, places(run.task_file)), run.task):
         with suppress(SharedTaskError):
             if (task := get_task(reference)).name == run.task:
@@ -100,7 +105,7 @@ def _intervals(run: Run, task: Task | None, folder: RunFolder) -> Intervals:
 
 
 def _metrics(run: Run, intervals: Intervals) -> dict[str, float | None]:
-    """MLflow sorts by key, and groups charts by what stands before the last slash."""
+    """The run's figures by key. MLflow sorts by key, and groups charts by what stands before the last slash."""
     low, high = intervals.overall.get(run.ranked_by, (None, None))
     metrics = run.overall | {f"interval/{run.ranked_by}.low": low, f"interval/{run.ranked_by}.high": high}
     parts = run.subsets | {f"group.{group}": scores for group, scores in run.groups.items()}
@@ -110,16 +115,20 @@ def _metrics(run: Run, intervals: Intervals) -> dict[str, float | None]:
 
 def _new_points(run: Run, intervals: Intervals, before: dict[str, float]) -> list[tuple[str, float, int]]:
     """What MLflow lacks. A score that it has and the run no longer does becomes NaN, since none can be deleted."""
-    metrics, points = _metrics(run, intervals), []
-    own = {key.partition("/")[0] for key in metrics}
-    for key, value in (metrics | {k: metrics.get(k) for k in before if k.partition("/")[0] in own}).items():
+    metrics = _metrics(run, intervals)
+    own_names = {key.partition("/")[0] for key in metrics}
+    gone = [key for key in before if key not in metrics and key.partition("/")[0] in own_names]
+    points = []
+    for key, value in (metrics | dict.fromkeys(gone)).items():
         if value is not None and value != before.get(key):
             points.append((key, value, 0))
         elif value is None and not math.isnan(before.get(key, math.nan)):
             points.append((key, math.nan, 0))
     for name, curve in run.curves.items():
-        finite = [(f"curve/{name}", value, step) for step, value in curve if value is not None and math.isfinite(value)]
-        points += finite if finite and before.get(f"curve/{name}") != max(finite, key=lambda p: (p[2], p[1]))[1] else []
+        key = f"curve/{name}"
+        finite = [(step, value) for step, value in curve if value is not None and math.isfinite(value)]
+        if finite and before.get(key) != max(finite)[1]:  # MLflow reports a curve by its last point
+            points += [(key, value, step) for step, value in finite]
     return points
 
 

@@ -34,6 +34,8 @@ _LOCAL_QUERY = """
 
 
 class Summary(msgspec.Struct, kw_only=True):
+    """What a logged run carries in its tags."""
+
     format: int = SUMMARY_FORMAT
     run: Run
     intervals: Intervals
@@ -43,6 +45,8 @@ class Summary(msgspec.Struct, kw_only=True):
 
 @dataclass(frozen=True)
 class Listed:
+    """A run as MLflow lists it."""
+
     status: str
     artifact_uri: str
     tags: dict[str, str]
@@ -50,6 +54,8 @@ class Listed:
 
 @dataclass(frozen=True)
 class Logged:
+    """A run's decoded summary, and the place of its files in MLflow."""
+
     run: Run
     intervals: Intervals
     withheld: list[str]
@@ -81,8 +87,11 @@ def summary_tags(run: Run, intervals: Intervals, withheld: list[str]) -> dict[st
 def logged_runs(task: str) -> list[Logged]:
     """The task's runs that were logged to the end and not deleted, oldest first. Failed ones are among them."""
     listed = _list_local(task)
-    runs, unreadable = [], []
-    for run_id, item in (_list_through_client(task) if listed is None else listed).items():
+    if listed is None:
+        listed = _list_through_client(task)
+    runs = []
+    unreadable = []
+    for run_id, item in listed.items():
         if item.status not in ("FINISHED", "FAILED") or f"{SUMMARY_TAG}parts" not in item.tags:
             continue
         if summary := _decode(item.tags):
@@ -128,7 +137,8 @@ def _list_local(task: str) -> dict[str, Listed] | None:
 def _list_through_client(task: str) -> dict[str, Listed]:
     listed: dict[str, Listed] = {}
     with connection() as client:
-        experiment, token = client.get_experiment_by_name(task), None
+        experiment = client.get_experiment_by_name(task)
+        token = None
         if experiment and experiment.lifecycle_stage != "active":
             raise SharedTaskError(f"the MLflow experiment {task} is deleted.\nRestore it to see its runs.")
         while experiment:

@@ -16,7 +16,8 @@ from sharedtask.tracking.moved_home import is_in_another_home
 
 def folder_of(task: Task, entry: StoredRun) -> RunFolder:
     """The run's own folder. One that is gone, on another machine or in another home is made anew in this home."""
-    run, own = entry.run, entry.folder
+    run = entry.run
+    own = entry.folder
     is_whole = own and all(own.predictions(task, subset, run.split).is_file() for subset in run.results)
     if entry.logged is None and not is_whole:
         raise SharedTaskError(f"{run.run_dir} has lost some of its predictions.\nRun the system again.")
@@ -25,7 +26,8 @@ def folder_of(task: Task, entry: StoredRun) -> RunFolder:
     for name in (run.id, *run.results):
         check_name("run or subset", name)
     with ExitStack() as stack:
-        record, counts = entry.record(), entry.counts
+        record = entry.record()
+        counts = entry.counts
         files = {subset: stack.enter_context(entry.predictions(task, subset)) for subset in run.results}
         folder = open_folder(task, RunPlan(id=run.id, label=run.system.name, folders=list(run.results)), None)
         for subset, path in files.items():

@@ -18,7 +18,7 @@ _SCORE_WIDTH = 78
 
 
 def experiment_tags(task: Task, runs: Sequence[Run]) -> dict[str, str]:
-    """For a task's logged runs, oldest first."""
+    """The tags that hold the views of a task's logged runs, which are given oldest first."""
     score = task.rules.ranking.score
     real = [run for run in runs if not run.sample] or runs
     subsets = sorted({subset for run in real for subset in run.subsets}) or task.rules.subsets
@@ -37,12 +37,11 @@ def experiment_tags(task: Task, runs: Sequence[Run]) -> dict[str, str]:
     if ranked := [run for run in honest if run.complete and run.overall.get(score) is not None]:
         latest = ranked[-1]
         same = f"tags.signature = '{latest.signature}' AND tags.track = '{latest.track}'"
-        order = {"orderByKey": f"metrics.`{score}`", "orderByAsc": latest.score_info[score].lower_is_better}
-        ranking = (
-            columns
-            | order
-            | {"searchFilter": f"{same} AND tags.contaminated IS NULL AND attributes.status = 'FINISHED'"}
-        )
+        ranking = columns | {
+            "orderByKey": f"metrics.`{score}`",
+            "orderByAsc": latest.score_info[score].lower_is_better,
+            "searchFilter": f"{same} AND tags.contaminated IS NULL AND attributes.status = 'FINISHED'",
+        }
         views["sharedtask-ranking"] = f"Best first: {latest.dataset}, {latest.split}, {latest.track} track", ranking
     return {f"{VIEW_TAG}{key}": _view(name, state) for key, (name, state) in views.items()}
 

@@ -23,6 +23,8 @@ log = logging.getLogger("sharedtask")
 
 @dataclass
 class Synced:
+    """The runs that `sync` logged, and why it could not log the others."""
+
     runs: list[Run] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
 

@@ -112,3 +112,11 @@ def test_ui_serves_the_logged_runs_and_their_files_on_loopback(cli, store, free_
         assert "in use" in cli("ui --port", port, status=1).err
     finally:
         ui.close()
+
+
+def test_sync_refuses_a_record_whose_id_is_a_path(cli, log, home):
+    record = Path(log("a", 5, 5).run_dir) / "run.json"
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"id": "../notes.txt"}))
+    (home / "notes.txt").write_text("mine")
+    assert "cannot name a run" in cli("sync", record.parent, status=1).err
+    assert (home / "notes.txt").read_text() == "mine"
