@@ -196,6 +196,3 @@ def _waiting(task: Task) -> list[str]:
     """The systems of the task's saved runs that MLflow has yet to get."""
     runs = (folder.record() for folder in pending_folders())
     return sorted({run.system.name for run in runs if run.task == task.name})
-
-
-Entry, Reference = StoredRun, RunReference
