@@ -10,7 +10,7 @@ unexport PYTHONDONTWRITEBYTECODE
 # The real data where it is at hand; otherwise `run` takes the installed dataset, or the bundled sample.
 data = $(if $(wildcard $(DATA)/$(1)),--data "$(DATA)/$(1)")
 
-.PHONY: demo test test-slow test-neural lint fuzz bench clean
+.PHONY: demo test test-slow test-neural test-bounds lint fuzz bench clean
 
 demo: $(VENV)/.installed
 	$(BIN)/sharedtask run --task multilexnorm --system mfr $(call data,multilexnorm)
@@ -29,6 +29,11 @@ test-slow: $(VENV)/.with-test
 
 test-neural: $(VENV)/.with-test $(VENV)/.with-neural
 	$(BIN)/python -m pytest -m neural
+
+# The kernels again, compiled with a check of every index.
+test-bounds: $(VENV)/.with-test
+	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m pytest -n 2 --dist loadfile -m "not neural and not slow" \
+		tests/plugins/wordalign/test_hmm_engine.py tests/plugins/lexnorm/test_ranker.py
 
 lint: $(VENV)/.with-test $(VENV)/.with-lint
 	$(BIN)/ruff check .

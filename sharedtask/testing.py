@@ -16,6 +16,7 @@ import numpy as np
 
 from sharedtask.base.errors import SharedTaskError
 from sharedtask.base.names import check_name
+from sharedtask.contract.binding import Binding, binding_of
 from sharedtask.contract.metric import Metric
 from sharedtask.contract.parameters import REQUIRED, parameters
 from sharedtask.contract.system import System
@@ -24,6 +25,7 @@ from sharedtask.data.protocol import EvaluationProtocol
 from sharedtask.data.store import SAMPLE, Data, open_data
 from sharedtask.data.training import TrainingData
 from sharedtask.discovery.registry import get_system, get_task, registry
+from sharedtask.discovery.system_files import as_system
 from sharedtask.results.scores import count, scores_of
 from sharedtask.running.configuration import configure
 from sharedtask.running.workers import job as jobs
@@ -44,7 +46,7 @@ def check_system(
 ) -> dict[str, float | None]:
     """Check that a system's output is valid, repeatable and the same from a saved model. Returns its scores."""
     with _checking() as scratch:
-        opened = _open(task or getattr(system, "task", ""), data)
+        opened = _open(task or _task_of(as_system(system) if isinstance(system, type) else None), data)
         job, examples = _job(opened, system, params or {}, subset, scratch)
         [(name, inputs)] = job.inputs.items()
         given = [inputs, job.train[name].inputs, job.train[name].gold]
@@ -65,8 +67,10 @@ def check_system(
             moved = replace(job, train={}, folder=scratch / "later", load_from=model.rename(scratch / "moved"))
             loaded = _predictions(jobs.prepare(moved, 1, lambda event: None), job)
             _require(not deterministic or list(loaded) == list(predictions), "its saved model predicts otherwise.")
-        own = job.task.offers.metrics[: len(job.task.rules.metrics) or None]
-        return {k: v for m in own for k, v in scores_of(m, count(m, examples, predictions, job.task.options)).items()}
+        scores: dict[str, float | None] = {}
+        for metric in _own_metrics(job.task):
+            scores |= scores_of(metric, count(metric, examples, predictions, job.task.options))
+        return scores
 
 
 def check_metric(
@@ -85,11 +89,11 @@ def check_metric(
     with _checking() as scratch:
         chosen = metric() if isinstance(metric, type) else metric
         check_name("metric", chosen.name)
-        opened = _open(task or chosen.task, data)
+        opened = _open(task or _task_of(chosen), data)
         job, examples = _job(opened, system or _first_system(opened.task), {}, subset, scratch)
         predictions, options = _predictions(jobs.prepare(job, 1, lambda event: None), job), job.task.options
         counts = count(chosen, examples, predictions, options)
-        for row in range(min(len(predictions), 20)):
+        for row in range(len(predictions)):
             one = slice(row, row + 1)
             alone = count(chosen, Split(examples.inputs[one], examples.gold[one]), predictions[one], options)
             is_same = all(np.allclose(alone.get(name, 0), values[one]) for name, values in counts.items())
@@ -123,8 +127,7 @@ def check_task(task: str | Path | Task, *, data: str | Path | None = None) -> No
                     back = own.read_split(folder, split)
                     is_same = back.inputs.digest() == examples.inputs.digest() and _listed(back.gold) == _listed(gold)
                     _require(is_same, f"{subset}/{split}, written {kind}, reads back as something else.")
-        metrics = own.offers.metrics[: len(own.rules.metrics) or None]
-        scores = {name for metric in metrics for name in check_metric(metric, own, data=data)}
+        scores = {name for metric in _own_metrics(own) for name in check_metric(metric, own, data=data)}
         _require(own.rules.ranking.score in scores, f"no metric gives the ranking score {own.rules.ranking.score}.")
 
 
@@ -147,9 +150,24 @@ def _listed(column: Any) -> list[Any] | None:
     return None if column is None else list(column)
 
 
-def _open(task: TaskName, folder: str | Path | None) -> Data:
-    _require(bool(task), "it names no task. Set `task` on the class, or pass one.")
-    return open_data(get_task(task or ""), None if folder else SAMPLE, folder)
+def _task_of(offer: type[System] | Metric | None) -> str:
+    """The task that it names, or else the first installed one of its kind, preferring one with a sample."""
+    binding = Binding() if offer is None else binding_of(offer)
+    if binding.task:
+        return binding.task
+    _require(bool(binding.kind), "it names no task. Set `task` or `kind` on the class, or pass a task.")
+    tasks = [task for task in registry().tasks() if task.kind == binding.kind]
+    _require(bool(tasks), f"no installed task has the kind {binding.kind}. Pass a task.")
+    return min(tasks, key=lambda task: SAMPLE not in task.offers.datasets).name
+
+
+def _own_metrics(task: Task) -> list[Metric]:
+    """Those that its `task.toml` names, or else all that are installed for it."""
+    return task.offers.metrics[: len(task.rules.metrics) or None]
+
+
+def _open(task: str | Path | Task, folder: str | Path | None) -> Data:
+    return open_data(get_task(task), None if folder else SAMPLE, folder)
 
 
 def _first_system(task: Task) -> type[System]:
@@ -185,7 +203,7 @@ def _predictions(system: System, job: jobs.Job) -> Any:
 
 def _check_resampling(metric: Metric, counts: Mapping[str, Any]) -> None:
     """Intervals and tests score many sums at once; here, those of the first 0, 1, 2, … sentences."""
-    totals = {name: np.append(0.0, np.cumsum(values[:20])) for name, values in counts.items()}
+    totals = {name: np.append(0.0, np.cumsum(values)) for name, values in counts.items()}
     try:
         with np.errstate(divide="ignore", invalid="ignore"):
             together = metric.scores(totals)

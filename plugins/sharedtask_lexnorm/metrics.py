@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 from sharedtask import Metric, Sentences, Split, percent
 from sharedtask.toolkit import Ints, number_words, sum_runs
@@ -15,20 +15,17 @@ def word_numbers(columns: Sequence[Sentences], ignore_case: bool) -> list[Ints]:
     return [number_words(map(str.lower, c.words) if ignore_case else c.words, numbers)[c.ids] for c in columns]
 
 
-class ErrorReductionRate(Metric):
+_LABELS = {"err": "ERR", "accuracy": "Accuracy", "lai": "LAI", "precision": "Precision", "recall": "Recall"}
+
+
+class ErrorReductionRate(Metric[list[str], list[str]]):
     """ERR, accuracy, leave-as-is accuracy, precision and recall."""
 
     name = "err"
-    task = "multilexnorm"
-    labels: ClassVar = {
-        "err": "ERR",
-        "accuracy": "Accuracy",
-        "lai": "LAI",
-        "precision": "Precision",
-        "recall": "Recall",
-    }
+    kind = "lexnorm"
+    labels = _LABELS
 
-    def count(self, examples: Split, predictions: Sentences, options: Any) -> dict[str, Any]:
+    def count(self, examples: Split[Sentences, Sentences], predictions: Sentences, options: Any) -> dict[str, Any]:
         raw, gold, predicted = word_numbers([examples.inputs, examples.gold, predictions], options.ignore_case)
         needed, right = gold != raw, predicted == gold
         outcomes = {"tp": needed & right, "fp": ~needed & ~right, "tn": ~needed & right, "fn": needed & ~right}

@@ -45,7 +45,14 @@ class Options:
     confidence: Annotated[bool, "Have predict write each token's confidence in a third column."] = False
 
 
-class Normalization(Importing, Submitting, OwnText, Inspecting):
+class Normalization(
+    Importing[Sentences, Sentences],
+    Submitting[Sentences, Sentences],
+    OwnText[Sentences, Sentences],
+    Inspecting[Sentences, Sentences],
+):
+    """Lexical normalization: each token of a sentence gets its standard form."""
+
     kind = "lexnorm"
     suffix = ".norm"
     Options = Options
@@ -91,7 +98,7 @@ class Normalization(Importing, Submitting, OwnText, Inspecting):
         yield from recognize_records(files)
 
     def read_files(self, gold: TextFile | None, inputs: Sequence[TextFile]) -> Split:
-        if len(inputs) + bool(gold) > 1:
+        if len(inputs) > 1 or (gold and inputs):
             raise UsageError("a .norm file holds its own inputs.\nGive one file; join several with cat.")
         return super().read_files(gold, inputs)
 
@@ -122,7 +129,8 @@ class Normalization(Importing, Submitting, OwnText, Inspecting):
         row: dict[str, Any] = {"Words": sum(len(split.inputs.ids) for split in splits.values())}
         if not (labelled := [split for split in splits.values() if split.gold is not None]):
             return row
-        raw, gold = (Sentences.concat([getattr(split, side) for split in labelled]) for side in ("inputs", "gold"))
+        raw = Sentences.concat([split.inputs for split in labelled])
+        gold = Sentences.concat([split.gold for split in labelled])
         changed = np.not_equal(*word_numbers([raw, gold], ignore_case=False))
         is_empty = np.array([not word for word in gold.words])[gold.ids]
         is_empty[gold.offsets[:-1]] = False  # on a sentence's first token it is a deletion

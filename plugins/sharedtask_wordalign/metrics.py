@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from sharedtask import Metric, Split, percent
 from sharedtask.toolkit import Flags, sum_runs
-from sharedtask_wordalign.examples import NULL, Links, ParallelText, link_keys
+from sharedtask_wordalign.examples import NULL, Link, Links, ParallelText, SentencePair, link_keys
 
 _LABELS = {"precision_s": "P(S)", "recall_s": "R(S)", "f_s": "F(S)", "precision_p": "P(P)", "recall_p": "R(P)"}
 _LABELS = {"aer": "AER"} | _LABELS | {"f_p": "F(P)"}
@@ -25,27 +25,28 @@ def matches(keys: Any, gold: Links) -> tuple[Flags, Flags]:
     return in_p & gold.is_sure.take(places, mode="clip"), in_p
 
 
-class AlignmentErrorRate(Metric):
+class AlignmentErrorRate(Metric[SentencePair, list[Link]]):
     """AER with precision, recall and F for sure and probable links; labelled and weighted where links allow."""
 
     name = "aer"
-    task = "wordalign"
-    labels: ClassVar = (
+    kind = "wordalign"
+    labels = (
         _LABELS
         | {f"labelled_{name}": f"Labelled {label}" for name, label in _LABELS.items()}
         | {f"weighted_{name}": f"Weighted {label}" for name, label in _LABELS.items()}
     )
     lower_is_better = ("aer", "weighted_aer")
 
-    def count(self, examples: Split, predictions: Links, options: Any) -> dict[str, Any]:
+    def count(self, examples: Split[ParallelText, Links], predictions: Links, options: Any) -> dict[str, Any]:
         gold = examples.gold if options.null else examples.gold.without_null()
         links = predictions if options.null else predictions.without_null()
         in_s, in_p = matches(links.keys(), gold)
         counts = {"sure": sum_runs(gold.is_sure, gold.offsets), "probable": np.diff(gold.offsets)}
         for prefix, weights in (("", True), ("labelled_", links.sure), ("weighted_", links.confidence)):
-            if weights is not None:
-                for name, chosen in (("links", np.ones_like(in_s)), ("in_sure", in_s), ("in_probable", in_p)):
-                    counts[prefix + name] = sum_runs(chosen * weights, links.offsets)
+            if weights is None:
+                continue
+            for name, chosen in (("links", np.ones_like(in_s)), ("in_sure", in_s), ("in_probable", in_p)):
+                counts[prefix + name] = sum_runs(chosen * weights, links.offsets)
         return counts | (_null_counts(examples.inputs, links, gold) if options.null else {})
 
     def scores(self, totals: Mapping[str, Any]) -> dict[str, Any]:

@@ -44,7 +44,9 @@ class Options:
     output: Annotated[Literal["pharaoh", "links"], "What predict writes: Pharaoh or the task's format."] = "pharaoh"
 
 
-class Alignment(Importing, OwnText, Inspecting):
+class Alignment(Importing[ParallelText, Links], OwnText[ParallelText, Links], Inspecting[ParallelText, Links]):
+    """Word alignment: links between the words of a sentence and those of its translation."""
+
     kind = "wordalign"
     suffix = ".wa"
     Options = Options
@@ -93,9 +95,8 @@ class Alignment(Importing, OwnText, Inspecting):
     def read_files(self, gold: TextFile | None, inputs: Sequence[TextFile]) -> Split:
         if gold and not inputs and gold.path.suffix == ".tsv" and layouts.is_table(gold):
             return layouts.read_table(gold, self.options.gold_base)
-        if gold and not inputs:  # in the plain layout the text stands beside the gold
-            beside = self.split_files(gold.path.absolute().parent, gold.path.stem) if gold.path.stem in SPLITS else []
-            inputs = [TextFile(path, gold.encoding) for path in beside[:2]] if gold.path.absolute() in beside else []
+        if gold and not inputs:
+            inputs = self._text_beside(gold)
         if not gold:
             return Split(read_parallel(inputs), notes=_notes(inputs))
         if self.options.null and not inputs:
@@ -107,6 +108,12 @@ class Alignment(Importing, OwnText, Inspecting):
             note = f"{gold} has no NULL links, so the NULL evaluation counts every unaligned word as an error."
             return replace(examples, notes=(*examples.notes, note))
         return examples
+
+    def _text_beside(self, gold: TextFile) -> list[TextFile]:
+        """Both sides' text, where the gold lies in the plain layout."""
+        path = gold.path.absolute()
+        files = self.split_files(path.parent, path.stem) if path.stem in SPLITS else []
+        return [TextFile(side, gold.encoding) for side in files[:2]] if path in files else []
 
     def read_text(self, files: Sequence[TextFile], *, streaming: bool) -> Iterator[Batch]:
         if self.options.input is None:
@@ -124,7 +131,9 @@ class Alignment(Importing, OwnText, Inspecting):
     def split_files(self, folder: Path, split: str) -> list[Path]:
         """Both sides' text and then the gold, if any. A lone side counts, so that its missing partner is reported."""
         sides, gold = [folder / f"{split}.{code}" for code in self.languages(folder.name)], folder / f"{split}.wa"
-        return [*sides, *([gold] if gold.is_file() else [])] if any(map(Path.is_file, sides)) else []
+        if not any(side.is_file() for side in sides):
+            return []
+        return [*sides, gold] if gold.is_file() else sides
 
     def read_split(self, folder: Path, split: str, encoding: str = "utf-8") -> Split:
         source, target, *gold = (TextFile(path, encoding) for path in self.split_files(folder, split))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any, ClassVar, Generic
 
 import numpy as np
@@ -23,7 +24,7 @@ class Metric(Generic[Input, Prediction]):
     """The task that it scores, and with it every task that extends that one."""
     kind: ClassVar[str]
     """In place of `task`: it scores every task of this kind."""
-    labels: ClassVar[Mapping[str, str]] = {}
+    labels: Mapping[str, str] = MappingProxyType({})
     """Table headings for its scores."""
     lower_is_better: ClassVar[tuple[str, ...]] = ()
     """Its scores that count errors."""

@@ -78,13 +78,18 @@ class Task(Generic[Inputs, Gold]):
     learns_from_inputs: ClassVar[bool] = False
     """Its systems can do without training data, since they learn from the text that they are asked about."""
     starter: ClassVar[Path | None] = None
-    """A file with the methods of the system that `new system` writes; without one, that system labels tokens."""
+    """A file with the members of the system that `new system` writes; without one, that system labels tokens.
+
+    To type the system, begin the file with imports and a line such as `class Starter(sharedtask.System[…]):`.
+    """
 
     offers: Offers
     """The metrics and datasets that are installed for it. They do not follow it into a worker."""
 
     def __init__(self, declaration: Declaration, options: Mapping[str, Any] | None = None) -> None:
-        self.declaration, self.rules, self.name = declaration, declaration.rules, declaration.rules.name
+        self.declaration = declaration
+        self.rules = declaration.rules
+        self.name = declaration.rules.name
         self.options: Any = self.Options(**bind(self.Options, self.rules.options | dict(options or {}), "option"))
 
     def read(self, file: TextFile) -> Split[Inputs, Gold | None]:
@@ -168,6 +173,7 @@ class Task(Generic[Inputs, Gold]):
         return str(gold.digest())
 
     def score_settings(self) -> dict[str, Any]:
+        """The values of the `scoring_options`."""
         return {name: value for name, value in dataclasses.asdict(self.options).items() if name in self.scoring_options}
 
     def for_own_files(self) -> Self:
@@ -175,6 +181,7 @@ class Task(Generic[Inputs, Gold]):
         return self.with_options(dataclasses.asdict(self.Options()) | self.score_settings())
 
     def with_options(self, options: Mapping[str, Any]) -> Self:
+        """A copy with these options changed."""
         changed = type(self)(self.declaration, vars(self.options) | dict(options))
         if hasattr(self, "offers"):
             changed.offers = self.offers

@@ -119,7 +119,8 @@ def code_digest(system: type[System]) -> str:
     sources = source_files(system)
     for name, path in sources.items():
         hashed.update(name.encode() + path.read_bytes())
-    for _, method in inspect.getmembers(system, inspect.isfunction) if not sources else []:
-        constants = [value for value in method.__code__.co_consts if not inspect.iscode(value)]
-        hashed.update(method.__code__.co_code + repr(constants).encode())  # a notebook's class has no file
+    if not sources:  # a notebook's class has no file
+        for _, method in inspect.getmembers(system, inspect.isfunction):
+            constants = [value for value in method.__code__.co_consts if not inspect.iscode(value)]
+            hashed.update(method.__code__.co_code + repr(constants).encode())
     return hashed.hexdigest()[:32]

@@ -12,39 +12,58 @@ import tempfile
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, NamedTuple
 
 from sharedtask.base.errors import UsageError, quote, unknown
 from sharedtask.base.files import writing
+from sharedtask.base.keywords import Keyword, command
 from sharedtask.contract.task import Task
+from sharedtask.data import keywords
 from sharedtask.data.store import SAMPLE, datasets
 from sharedtask.discovery.registry import get_task, registry
 
 TEMPLATES = Path(__file__).with_name("templates")
 NOUNS = ("system", "metric", "task")
 _NAME = re.compile(r"[A-Za-z](?:[_-]?[A-Za-z0-9]){0,39}")
+_STARTER = re.compile(r"(?P<imports>.*)^class Starter\((?P<base>[^\n]*)\):\n(?P<members>.*)", re.DOTALL | re.MULTILINE)
+_NAMES_IN_TEMPLATES = (
+    "Accuracy Annotated Any Counter Iterable Mapping Meta MostFrequent ParallelText Path SentencePair Sentences Split "
+    "TextFile Training"
+).split()
 
 
 @dataclass(frozen=True)
 class Project:
+    """What `new` wrote."""
+
     folder: Path
     files: list[Path]
     try_it: str
     """A command that uses the project, once it is installed."""
 
 
+class _Starter(NamedTuple):
+    """The part of a new system that depends on the kind of task."""
+
+    imports: str
+    base: str
+    members: str
+
+
+@command
 def new(
-    noun: Literal["system", "metric", "task"],
-    name: str,
-    task: str | Path | Task | None = None,
-    out: str | Path | None = None,
+    noun: Annotated[str, Keyword("system, metric or task.", "WHAT", positional=True)],
+    name: Annotated[str, Keyword("What it is called.", "NAME", positional=True)],
+    task: keywords.AnyTask = None,
+    out: Annotated[str | Path | None, Keyword("The project's folder; by default NAME.", "DIR")] = None,
 ) -> Project:
     """Write a project to the folder `out`, by default `name`. A new task with a `task` is an edition of that one."""
     if noun not in NOUNS:
         raise unknown("kind of project", noun, NOUNS)
     if not task and noun != "task":
         raise UsageError(f"say which task the {noun} is for.\nAdd --task; `sharedtask list tasks` shows them.")
-    parent, folder = get_task(task) if task else None, Path(out or name)
+    parent = get_task(task) if task else None
+    folder = Path(out or name)
     values = _names(name)
     _check_free(noun, name, values["module"], parent, folder)
     values |= _about(parent) if parent else {"first_system": "most-frequent"}
@@ -67,7 +86,7 @@ def _names(name: str) -> dict[str, Any]:
         raise UsageError(f"{quote(name)} cannot name a project.\n{remedy}")
     words = re.split("[_-]", name.lower())
     class_name = "".join(map(str.capitalize, words))
-    if keyword.iskeyword(class_name) or class_name in ("Annotated", "Counter", "Path", "Sentences", "Split"):
+    if keyword.iskeyword(class_name) or class_name in _NAMES_IN_TEMPLATES:
         class_name = f"My{class_name}"
     key = "_".join(words)
     return {"name": name, "key": key, "module": f"sharedtask_{key}", "class_name": class_name}
@@ -75,9 +94,13 @@ def _names(name: str) -> dict[str, Any]:
 
 def _check_free(noun: str, name: str, module: str, task: Task | None, folder: Path) -> None:
     if task is None or noun == "task":
-        taken = [other for each in registry().tasks() for other in (each.name, each.kind)] + [task.name if task else ""]
+        taken = [other for each in registry().tasks() for other in (each.name, each.kind)]
+        if task:
+            taken.append(task.name)
+    elif noun == "system":
+        taken = list(registry().systems(task))
     else:
-        taken = list(registry().systems(task)) if noun == "system" else [m.name for m in task.offers.metrics]
+        taken = [metric.name for metric in task.offers.metrics]
     if name in taken:
         raise UsageError(f"there is a {noun} called {name} already.\nChoose another name.")
     if importlib.util.find_spec(module):
@@ -89,13 +112,21 @@ def _check_free(noun: str, name: str, module: str, task: Task | None, folder: Pa
 def _about(task: Task) -> dict[str, Any]:
     return {
         "task": task.name,
+        "kind": task.kind,
         "reference": task.name if task.offers.is_installed else str(task.declaration.path),
         "score": task.rules.ranking.score,
-        "starter": (task.starter or TEMPLATES / "starter.txt").read_text(encoding="utf-8").rstrip(),
+        "starter": _starter(task),
         "first_system": next(iter(registry().systems(task))),
         "has_sample": bool(_sample(task)),
         "test_data": "" if _sample(task) else str(_test_data(task)),
     }
+
+
+def _starter(task: Task) -> _Starter:
+    text = (task.starter or TEMPLATES / "starter.txt").read_text(encoding="utf-8").rstrip()
+    if match := _STARTER.fullmatch(text):
+        return _Starter(match["imports"].strip(), match["base"], match["members"])
+    return _Starter("", "sharedtask.System", text)
 
 
 def _test_data(task: Task) -> Path:

@@ -1,4 +1,5 @@
 from .command import Command as Command
+from .compiling import Compiler as Compiler
 from .compiling import compile_and_keep as compile_and_keep
 from .compiling import machine_code_folder as machine_code_folder
 from .helpers import Flags as Flags
@@ -23,4 +24,5 @@ from .model_files import write_description as write_description
 from .pretrained import Precision as Precision
 from .pretrained import Pretrained as Pretrained
 from .pretrained import check_pretrained as check_pretrained
+from .pretrained import check_same_model as check_same_model
 from .pretrained import load_pretrained as load_pretrained

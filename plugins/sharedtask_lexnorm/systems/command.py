@@ -18,7 +18,7 @@ class NormalizerCommand(Command):
     """Runs any normalizer from a command line with placeholders such as {train}, {input} and {output}."""
 
     name = "command"
-    task = "multilexnorm"
+    kind = "lexnorm"
 
     writes: Annotated[Literal["norm", "column"], "Its output: a .norm file, or the second column alone."] = "norm"
     pad: Annotated[bool, "Repeat each input token in column 2, for a program that needs two columns."] = False

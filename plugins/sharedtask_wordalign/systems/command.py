@@ -28,7 +28,7 @@ class AlignerCommand(Command):
     """Runs any aligner from a command line, in one direction or in two that it then symmetrizes."""
 
     name = "command"
-    task = "wordalign"
+    kind = "wordalign"
     views = ("", ".source", ".target")
     outputs = ("output", "reverse")
 

@@ -42,9 +42,8 @@ def vendor(task: Task, metrics: list[Metric], target: Path) -> list[str]:
         packages.setdefault(plugin.package, []).extend(points.select(group=OWN, name=plugin.name))
     for package, own in packages.items():
         distribution = metadata.distribution(package)
-        modules = {point.module.partition(".")[0] for point in own} | (
-            {OWN} if package == OWN else _modules(distribution)
-        )
+        modules = {point.module.partition(".")[0] for point in own}
+        modules |= {OWN} if package == OWN else _modules(distribution)
         for module in sorted(modules):
             _copy(module, target)
         (info := target / f"{re.sub(r'[-_.]+', '_', package)}-{distribution.version}.dist-info").mkdir()
