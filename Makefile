@@ -24,7 +24,7 @@ demo: $(VENV)/.installed
 test: $(VENV)/.with-test $(VENV)/.with-dask
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 -m "not neural and not slow"
 
-test-slow: $(VENV)/.with-test
+test-slow: $(VENV)/.with-test $(VENV)/.with-lint
 	$(BIN)/python -m pytest -m slow
 
 test-neural: $(VENV)/.with-test $(VENV)/.with-neural

@@ -78,7 +78,7 @@ def describe_class(name, owner):
     attributes = [each for each in inspect.get_annotations(owner) if not each.startswith("_")]
     if dataclasses.is_dataclass(owner):
         attributes = [field.name for field in dataclasses.fields(owner) if not field.name.startswith("_")]
-    methods = [member for member in public if inspect.isroutine(getattr(owner, member))]
+    methods = [member for member in public if member not in attributes and inspect.isroutine(getattr(owner, member))]
     attributes += [member for member in public if member not in methods]
     listed = list(dict.fromkeys(attributes))
     if name not in CONTRACT:

@@ -34,7 +34,6 @@ class Wrong(System[Sentences, list[str]]):
 
 @pytest.mark.slow
 def test_strict_mypy_passes_every_scaffold_and_finds_wrong_types(root, write, tmp_path, monkeypatch):
-    pytest.importorskip("mypy")
     projects = [
         ("system", "normalizer", "multilexnorm"),
         ("system", "aligner", "wordalign"),
