@@ -2,9 +2,9 @@ from . import toolkit as toolkit
 from .analysis.boards import Board as Board
 from .analysis.boards import Leaderboard as Leaderboard
 from .analysis.comparing import compare as compare
-from .analysis.comparisons import Comparison as Comparison
-from .analysis.inspecting import ErrorAnalysis as ErrorAnalysis
-from .analysis.inspecting import error_analysis as error_analysis
+from .analysis.comparison_result import Comparison as Comparison
+from .analysis.error_analysis import ErrorAnalysis as ErrorAnalysis
+from .analysis.error_analysis import error_analysis as error_analysis
 from .analysis.ranking import leaderboard as leaderboard
 from .analysis.reporting import Report as Report
 from .analysis.reporting import report as report

@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Annotated
 
-from sharedtask.analysis.comparisons import Change, Changes, Comparison, Contrast
-from sharedtask.analysis.inspecting import EXAMPLES, mistakes_of
+from sharedtask.analysis.comparison_result import Change, Changes, Comparison, Contrast
+from sharedtask.analysis.error_analysis import EXAMPLES, mistakes_of
 from sharedtask.analysis.keywords import RUN_HELP, Examples, Limit
 from sharedtask.analysis.ranking import rows_in_place_of
 from sharedtask.base.errors import InputError, SharedTaskError, UsageError, unknown

@@ -80,4 +80,5 @@ def in_context(tokens: Sequence[str], position: int) -> str:
 
 
 def shortened(text: str, limit: int = 200) -> str:
+    """The text, cut to `limit` characters and then ending in an ellipsis."""
     return text if len(text) <= limit else f"{text[: limit - 1]}…"
