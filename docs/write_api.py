@@ -70,7 +70,7 @@ def signature(function):
         return f"{inspect.Signature(untyped)} -> {declared.return_annotation}"
     definition = ast.parse(textwrap.dedent(inspect.getsource(function))).body[0]
     definition.args.args = [each for each in definition.args.args if each.arg not in ("self", "cls")]
-    return f"({ast.unparse(definition.args)}) -> {ast.unparse(definition.returns)}"
+    return f"({ast.unparse(definition.args).replace('=', ' = ')}) -> {ast.unparse(definition.returns)}"
 
 
 def describe_class(name, owner):

@@ -37,8 +37,8 @@ from .contract.system import Training as Training
 from .contract.task import Split as Split
 from .contract.task import Task as Task
 from .data.fetching import fetch_data as fetch_data
-from .data.importing import Imported as Imported
 from .data.importing import import_data as import_data
+from .data.staging import Imported as Imported
 from .discovery.registry import get_task as get_task
 from .display.tables import Cell as Cell
 from .display.tables import Table as Table
@@ -70,9 +70,9 @@ from .running.sweeps import Sweep as Sweep
 from .running.sweeps import sweep as sweep
 from .running.training import train as train
 from .scaffolding.projects import new as new
-from .scoring.scoring import Validation as Validation
-from .scoring.scoring import score as score
-from .scoring.scoring import validate as validate
+from .scoring.checking import Validation as Validation
+from .scoring.checking import validate as validate
+from .scoring.runs import score as score
 from .submitting.submission import Submitted as Submitted
 from .submitting.submission import submit as submit
 from .text.columns import Column as Column

@@ -33,7 +33,8 @@ def read_own_text(file: TextFile, options: Options, streaming: bool) -> Iterator
         yield Batch(raw, partial(_write, raw, np.ones(len(raw), bool), options.output or "norm", options.confidence))
         return
     output = options.output or ("norm" if options.confidence else "plain")
-    for blocks in ([block] for block in file.blocks()) if streaming else [file.blocks()]:
+    batches = ([block] for block in file.blocks()) if streaming else [file.blocks()]
+    for blocks in batches:
         sentences = tokenize(blocks).sentences()
         has_tokens = sentences.lengths > 0  # systems never meet an empty sentence, in a dataset or here
         raw = Sentences(sentences.ids, np.append(0, sentences.offsets[1:][has_tokens]), sentences.words)

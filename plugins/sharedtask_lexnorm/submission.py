@@ -42,8 +42,9 @@ def read_predicted(file: TextFile, order: Sequence[str]) -> dict[str, Callable[[
 def _checked(language: str, records: Records, expected: Split) -> Sentences:
     raw, wanted = records.tokens("raw"), expected.inputs
     if raw.digest() != wanted.digest():
-        count = f"It has {len(raw):,} {language} sentences, and the data {len(wanted):,}. " * (len(raw) != len(wanted))
-        remedy = f'{count}"raw" must repeat the input exactly. Is this for another split, phase or release?'
+        remedy = '"raw" must repeat the input exactly. Is this for another split, phase or release?'
+        if len(raw) != len(wanted):
+            remedy = f"It has {len(raw):,} {language} sentences, and the data {len(wanted):,}. {remedy}"
         for row, (found, sentence) in enumerate(zip(raw, wanted, strict=False)):
             if found != sentence:
                 start = next((n for n, (a, b) in enumerate(zip(found, sentence, strict=False)) if a != b), 0)

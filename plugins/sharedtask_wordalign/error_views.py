@@ -80,7 +80,8 @@ def error_views(outputs: Sequence[Output], null: bool, limit: int) -> Iterator[V
     judged = [Judged.of(output) for output in outputs]
     rows = [[each.output.subset, *_figures(np.bincount(each.verdicts, minlength=len(MARKS)))] for each in judged]
     captions = ["Wrong: predicted, and neither sure nor probable in the gold. Missed: sure, and not predicted."]
-    captions += ["These views leave out NULL links, so their AER is not the run's."] * null
+    if null:
+        captions.append("These views leave out NULL links, so their AER is not the run's.")
     yield View(
         "outcomes", Table("Errors by outcome", ["Subset", *_HEADINGS], rows, captions=captions), reveals_gold=False
     )
@@ -170,7 +171,8 @@ def _worst(judged: Sequence[Judged], limit: int) -> Iterator[View]:
         table.rows.append([each.output.subset, number, *figures])
         if len(grids) < math.ceil(limit / EXAMPLES_PER_GRID) and max(side[row] for side in lengths) <= LONGEST_GRID:
             grids.append(_grid(each, row, lengths, f"{each.output.subset}, sentence {number}: AER {figures[-1]:.2f}"))
-    table.captions = [f"The first few with up to {LONGEST_GRID} tokens a side are drawn as grids."] * bool(table.rows)
+    if table.rows:
+        table.captions = [f"The first few with up to {LONGEST_GRID} tokens a side are drawn as grids."]
     yield View("worst", table)
     yield from (View("grids", grid) for grid in grids)
 

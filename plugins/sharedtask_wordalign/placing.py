@@ -134,7 +134,8 @@ def _rows(listed: Listed, text: ParallelText) -> Ints:
         if listed.pharaoh_lines < len(text) or last > len(text):
             lines = last if last > len(text) else listed.pharaoh_lines
             remedy = "Pharaoh format has one line per sentence pair, blank only where it has no links."
-            cause = f"it has {lines:,} line{'s' * (lines != 1)} for {len(text):,} sentence pairs."
+            counted = "1 line" if lines == 1 else f"{lines:,} lines"
+            cause = f"it has {counted} for {len(text):,} sentence pairs."
             raise file.error(min(lines, len(text) + 1), cause, f"{remedy} {_OTHER_SPLIT}{no_text}")
         return listed.sentence
     # Looked up once per run of equal ids, which is once per sentence in a sorted file.

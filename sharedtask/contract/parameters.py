@@ -115,9 +115,12 @@ def _annotation(owner: type, parameter: inspect.Parameter, default: Any) -> Any:
         holder = type("Holder", (), {"__annotations__": {"value": parameter.annotation}})
         for base in owner.__mro__:
             try:
-                return typing.get_type_hints(holder, vars(inspect.getmodule(base)), include_extras=True)["value"]
+                names = {"Annotated": Annotated, "Meta": Meta, "Secret": Secret} | vars(inspect.getmodule(base))
+                return typing.get_type_hints(holder, names, include_extras=True)["value"]
             except (NameError, TypeError):
                 continue
+        if re.search(r"\bSecret\b", parameter.annotation):  # as plain text, its value would be stored
+            return Secret | None if default is None else Secret
     return Any if default is None or default is REQUIRED else type(default)
 
 

@@ -36,6 +36,8 @@ class Track(Section, frozen=True, kw_only=True):
 
 
 class Download(Section, frozen=True, kw_only=True):
+    """One file that `data fetch` gets."""
+
     url: str
     path: str
     """Where the file goes in the folder that is then imported."""

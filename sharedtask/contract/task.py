@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, cast, final
 
@@ -127,7 +128,7 @@ class Task(Generic[Inputs, Gold]):
         asked: Any = expected.inputs
         if found.inputs.digest() != asked.digest():
             pairs = zip(found.inputs, expected.inputs, strict=False)
-            same = next((n for n, (a, b) in enumerate(pairs) if a != b), min(len(found.inputs), len(expected.inputs)))
+            same = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
             cause = f"from sentence {same + 1} on, it does not match the {len(expected.inputs)} input sentences."
             raise file.error(None, cause, "Check the subset and the split.")
         return cast("Gold", found.gold)

@@ -32,6 +32,8 @@ NOUNS = ("tasks", "datasets", "systems", "metrics")
 
 @dataclass
 class Plugin:
+    """One entry point, with what it offers by noun, or the `problem` that kept it from loading."""
+
     name: str
     package: str
     version: str
@@ -195,6 +197,7 @@ def get_system(task: Task, system: str | type) -> type[System]:
 
 
 def _checked(noun: str, offer: Any) -> Any:
+    """What a hook returned, in the form that the core uses, if it is what that hook may return."""
     if noun == "systems":
         offer = as_system(offer)
     elif noun == "metrics" and isinstance(offer, type):

@@ -56,12 +56,15 @@ def as_system(given: Any) -> type[System]:
 
 def load_system_file(reference: str) -> type[System]:
     """`file.py:Class`, or `file.py` if it defines only one system."""
-    location, _, class_name = reference.rpartition(":") if ".py:" in reference else (reference, "", "")
+    location, class_name = reference, ""
+    if ".py:" in reference:
+        location, _, class_name = reference.rpartition(":")
     path = Path(location).resolve()
     module = _import_file(path)
     classes = {name: value for name, value in vars(module).items() if isinstance(value, type)}
     own = [name for name, value in classes.items() if value.__module__ == module.__name__ and hasattr(value, "predict")]
-    class_name = class_name or (own[0] if len(own) == 1 else "")
+    if not class_name and len(own) == 1:
+        class_name = own[0]
     if class_name not in classes:
         raise unknown("class", class_name, own, f"Give it as {location}:Class.")
     system = as_system(classes[class_name])

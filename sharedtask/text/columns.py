@@ -49,6 +49,7 @@ class Column(Sequence[Item]):
 
 
 def digest_of(*parts: NDArray[Any] | bytes | str) -> str:
+    """A hash of arrays, bytes and text, for `Column.digest`."""
     hashed = hashlib.sha256()
     for part in parts:
         data = np.frombuffer(part.encode() if isinstance(part, str) else part, np.uint8)

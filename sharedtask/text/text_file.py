@@ -51,7 +51,9 @@ class TextFile:
         return str(self.path) == "-"
 
     def error(self, line: int | None, cause: str, remedy: str) -> InputError:
-        return InputError(f"{self}{f':{line}' if line else ''}: {cause}\n{remedy}", line)
+        """The error to raise for a fault in this file."""
+        place = f"{self}:{line}" if line else str(self)
+        return InputError(f"{place}: {cause}\n{remedy}", line)
 
     def note(self, text: str) -> None:
         """Tell the user of something that reading took for granted, such as a header line."""

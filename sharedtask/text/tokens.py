@@ -50,12 +50,17 @@ def tokenize(blocks: Iterable[str], separators: str = " \t") -> Tokens:
         part = parts.pop()
         renumbered[word:].take(part.ids, out=ids[position : position + len(part.ids)], mode="wrap")
         np.add(part.offsets, position, out=offsets[line : line + len(part.offsets)], dtype=np.int64)
-        position, word, line = position + len(part.ids), word + len(part.vocabulary), line + len(part.offsets) - 1
+        position += len(part.ids)
+        word += len(part.vocabulary)
+        line += len(part.offsets) - 1
     return Tokens(ids, offsets, merged.dictionary)
 
 
 def as_numpy(array: Any, dtype: Any) -> NDArray[Any]:
-    """An Arrow array without nulls. Arrow's own conversions import pandas, which costs more than most commands."""
+    """An Arrow array without nulls as a NumPy array.
+
+    Arrow's own conversions import pandas, which costs more than most commands.
+    """
     import pyarrow as pa
 
     if not len(array):
@@ -65,6 +70,7 @@ def as_numpy(array: Any, dtype: Any) -> NDArray[Any]:
 
 
 def as_arrow(values: Ints) -> Any:
+    """A NumPy array of integers as an Arrow array, without importing pandas."""
     import pyarrow as pa
 
     buffers = [None, pa.py_buffer(np.ascontiguousarray(values))]

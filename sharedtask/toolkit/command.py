@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -78,7 +78,8 @@ class Command(System):
     def call(self, template: str, inputs: Any) -> list[Any]:
         """Run a command line, and return the predictions for `inputs` in each of its outputs."""
         program = self.program(template)
-        texts, written = _texts_of(program), [name for name in self.outputs if name in program.placeholders]
+        texts = _texts_of(program)
+        written = [name for name in self.outputs if name in program.placeholders]
         with self.scratch() as folder:
             outputs = {name: folder / name for name in written or ["stdout"]}
             stdin = None if texts & {"input", "joined"} else self.write(folder / "input", Split(inputs), "")
@@ -90,13 +91,15 @@ class Command(System):
             for name, path in outputs.items():
                 if not path.is_file():
                     raise SharedTaskError(f"{program.arguments[0]} ended without writing the file {{{name}}}.")
-                predictions.append(self.read(TextFile(path, from_program=True), asked)[len(asked) - len(inputs) :])
+                answers = self.read(TextFile(path, from_program=True), asked)
+                predictions.append(answers[len(asked) - len(inputs) :])  # {joined} begins with the training text
         return predictions
 
     def write(self, path: Path, examples: Split, view: str) -> Path:
         """Write a text for the program, and return where it is: a folder, if the task's splits take several files."""
         if type(self._task).write is not Task.write:
-            self._task.write(path := path.with_name(path.name + self._task.suffix), examples)
+            path = path.with_name(path.name + self._task.suffix)
+            self._task.write(path, examples)
             return path
         (folder := path / self.context.subset).mkdir(parents=True)
         self._task.write_split(folder, "train" if path.name == "train" else "test", examples)
@@ -123,9 +126,14 @@ class Command(System):
         return self.context.task
 
     def _values(self, program: Program, inputs: Any, folder: Path) -> dict[str, object]:
+        """What stands for each of the program's placeholders, other than its outputs."""
         context = self.context
-        settings: Sequence[object] = context.subset, context.work_dir.absolute(), context.seed, context.threads
-        values = dict(zip(_SETTINGS, settings, strict=True))
+        values: dict[str, object] = {
+            "subset": context.subset,
+            "work": context.work_dir.absolute(),
+            "seed": context.seed,
+            "threads": context.threads,
+        }
         for text in _texts_of(program):
             examples = self._text(text, inputs)
             for view in self.views:

@@ -12,6 +12,7 @@ from sharedtask.base.errors import InputError
 
 
 def write_description(path: Path, version: int, **description: Any) -> None:
+    """Write a saved model's description as JSON, with the version of its format."""
     path.write_text(json.dumps({"format": version, **description}), encoding="utf-8")
 
 

@@ -4,7 +4,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sharedtask import Sentences, TextFile, sum_runs, tokenize, write_lines
+from sharedtask import Sentences, TextFile
+from sharedtask.toolkit import sum_runs, tokenize, write_lines
 
 corpus = st.lists(
     st.lists(st.sampled_from(["a", "b", "é", "😀", "c\u00a0d", "\x0b", "\u2028"]), max_size=4), max_size=8
