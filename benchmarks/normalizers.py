@@ -18,7 +18,7 @@ import numpy as np
 from measuring import SHAREDTASK, measure, seconds
 
 import sharedtask as st
-from sharedtask_lexnorm.systems.ranker import model
+from sharedtask_lexnorm.systems.ranker import model, training
 from sharedtask_lexnorm.systems.ranker.tokens import Tokens
 
 TASK = "multilexnorm"
@@ -36,10 +36,10 @@ def accuracy(arguments: argparse.Namespace) -> None:
         print(table.markdown(), flush=True)
 
 
-class Witness(model.Adviser):
-    def on_words(self, tokens, lexicon, doubts):
-        self.options = doubts.options
-        return super().on_words(tokens, lexicon, doubts)
+class Witness(model.AuxiliaryModel):
+    def word_features(self, tokens, lexicon, shortlist):
+        self.options = shortlist.options
+        return super().word_features(tokens, lexicon, shortlist)
 
 
 def losses(arguments: argparse.Namespace) -> None:
@@ -51,12 +51,12 @@ def losses(arguments: argparse.Namespace) -> None:
         raw, gold = ([row for split in splits for row in getattr(split, side)] for side in ("inputs", "gold"))
         cut, witness = len(splits[0].inputs) if len(splits) > 1 else len(raw) * 3 // 4, Witness()
         context = st.Context(folder.name, task.languages(folder.name), None, Path())
-        fitted = model.train(raw[:cut], gold[:cut], True, witness, context)
+        fitted = training.train(raw[:cut], gold[:cut], True, witness, context)
         output = fitted.normalize(raw[cut:], witness, 0.1)[0]
         tokens, norms = (Tokens.of(text[cut:], fitted.lexicon) for text in (raw, gold))
         needs_words = np.not_equal(tokens.lowered, norms.lowered)
         wrong_words = np.not_equal(fitted.lexicon.lower(output), norms.lowered)
-        right = model.right_options(witness.options, norms.lowered)
+        right = training.right_options(witness.options, norms.lowered)
         offered = np.isin(np.arange(len(output)), witness.options.places[right])
         causes = [wrong_words & needs_words & ~offered, wrong_words & needs_words & offered, wrong_words & ~needs_words]
         causes.append(~wrong_words & np.not_equal(output, norms.raw))

@@ -31,12 +31,13 @@ class MostFrequentReplacement(System):
 
     def fit(self, train: Training) -> None:
         raw, gold = train.labelled, train.gold
-        pairs, firsts, uses = np.unique(
-            raw.ids.astype(np.int64) << 32 | gold.ids, return_index=True, return_counts=True
-        )
+        codes = raw.ids.astype(np.int64) * len(gold.words) + gold.ids
+        pairs, firsts, uses = np.unique(codes, return_index=True, return_counts=True)
+        raw_ids, gold_ids = np.divmod(pairs, len(gold.words))
         # Of equally frequent normalizations the first seen wins, as it does for the organizers.
-        ranked = pairs[np.lexsort((firsts, -uses, pairs >> 32))]
-        best = ranked[np.diff(ranked >> 32, prepend=-1) > 0] & 0xFFFFFFFF
+        order = np.lexsort((firsts, -uses, raw_ids))
+        is_first_of_word = np.diff(raw_ids[order], prepend=-1) > 0
+        best = gold_ids[order[is_first_of_word]]
         norms = map(gold.words.__getitem__, best.tolist())
         self.replacements = {word: norm for word, norm in zip(raw.words, norms, strict=True) if word != norm}
 

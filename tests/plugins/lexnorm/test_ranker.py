@@ -1,18 +1,22 @@
 """`ranker`, on generated text whose right answers follow from a few habits, and on the real data."""
 
+import io
 import json
 import random
 import re
 import subprocess
 import sys
 from itertools import chain
+from pathlib import Path
 
+import numpy as np
 import pytest
 from wordfreq import top_n_list
 
 import sharedtask
 from sharedtask.testing import check_system
-from sharedtask_lexnorm.systems.ranker.model import in_passages
+from sharedtask_lexnorm.systems.ranker import Ranker
+from sharedtask_lexnorm.systems.ranker.training import in_passages
 
 PREDICT = "predict --task multilexnorm"
 HELD_OUT = {"dancing", "eating", "bridge", "station"}
@@ -165,6 +169,110 @@ def test_a_damaged_model_is_refused(cli, model, write, tmp_path, name, content, 
     for path in filter(lambda path: path.is_file(), model.rglob("*")):
         write(f"copy/{path.relative_to(model)}", content if path.name == name else path.read_bytes())
     assert message in cli(PREDICT, "--model=copy", "--input", write("text", "u\n"), status=1).err
+
+
+@pytest.fixture(scope="module")
+def small_model(training):
+    """Its description and its arrays. Without word lists it loads in a moment."""
+    folder = training.with_name("small")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SHAREDTASK_HOME", str(training.with_name("home")))
+        sharedtask.train("multilexnorm", "ranker", folder, inputs=training, subsets="en", params={"word_lists": False})
+    [path] = folder.rglob("ranker.json")
+    return path.read_bytes(), path.with_suffix(".npz").read_bytes()
+
+
+def loaded(write, description, arrays):
+    write("ranker.json", description)
+    ranker = Ranker(word_lists=False)
+    ranker.context = sharedtask.Context("en", ("en",), None, Path())
+    ranker.load(write("ranker.npz", arrays).parent)
+    return ranker
+
+
+def outputs(ranker):
+    return ranker.predict(sharedtask.Sentences.of(["u r dancin near teh gaaaaarden to night btw".split()]))
+
+
+def test_a_model_with_a_changed_byte_is_refused_or_gives_the_same(small_model, write):
+    choose, expected, refused = random.Random(0), outputs(loaded(write, *small_model)), 0
+    for _ in range(40):
+        files = [bytearray(content) for content in small_model]
+        file = choose.choice(files)
+        # A zip file's directory is at its end, and no checksum covers it.
+        file[-choose.randint(1, choose.choice([len(file), 2000]))] ^= 1 << choose.randrange(8)
+        try:
+            assert outputs(loaded(write, *map(bytes, files))) == expected
+        except sharedtask.InputError:
+            refused += 1
+    assert refused > 25
+
+
+DAMAGES = {
+    "cut short": lambda array, at: array[:-1],
+    "another type": lambda array, at: array.astype(np.int16),
+    "another shape": lambda array, at: array[None],
+    "out of range": lambda array, at: np.where(at, np.array(np.nan if array.dtype.kind == "f" else 2**31 - 1), array),
+}
+INDEXES = {"children", "letters", "sizes", "offsets", "codes", "roots", "depths", "features", "lefts"}
+
+
+def arrays_in(structure, name=""):
+    """Each array's field, and its name in the file."""
+    if isinstance(structure, str) and structure.isdigit():
+        yield name, structure
+    elif isinstance(structure, dict) and name not in ("seen", "alike", "forms", "placeholders"):
+        for field, value in structure.items():
+            yield from arrays_in(value, field)
+    elif name == "own":
+        for trie in structure:
+            yield from arrays_in(trie)
+
+
+def without_digest(small_model):
+    """As the first release saved it, so that only the arrays' own checks stand before the kernels."""
+    description = json.loads(small_model[0])
+    del description["digest"]
+    return description, dict(np.load(io.BytesIO(small_model[1])))
+
+
+def saved(description, arrays):
+    np.savez(file := io.BytesIO(), **arrays)
+    return json.dumps(description).encode(), file.getvalue()
+
+
+@pytest.mark.parametrize("damage", DAMAGES)
+def test_a_damaged_array_never_reaches_a_kernel(small_model, write, damage):
+    description, arrays = without_digest(small_model)
+    assert outputs(loaded(write, *saved(description, arrays))) == outputs(loaded(write, *small_model))
+    fields, choose = list(arrays_in(description["model"])), np.random.default_rng(0)
+    assert len(fields) == len(arrays)
+    for field, name in fields:
+        array = arrays[name]
+        if damage == "out of range" and field not in INDEXES and array.dtype.kind != "f":
+            continue  # any number is a hash or a frequency
+        at = np.arange(array.size).reshape(array.shape) == choose.integers(array.size)
+        damaged = DAMAGES[damage](array, at)
+        if damage == "out of range":
+            damaged = damaged.astype(array.dtype)
+        with pytest.raises(sharedtask.InputError, match="damaged"):
+            loaded(write, *saved(description, arrays | {name: damaged}))
+
+
+@pytest.mark.parametrize("table", ["spelling", "sums"])
+def test_a_full_hash_table_is_refused_since_a_search_would_never_end(small_model, write, table):
+    description, arrays = without_digest(small_model)
+    name = dict(arrays_in(description["model"]))[table]
+    with pytest.raises(sharedtask.InputError, match="damaged"):
+        loaded(write, *saved(description, arrays | {name: np.ones_like(arrays[name])}))
+
+
+@pytest.mark.parametrize("change", [{"dotless": 3}, {"own": []}, {"common": [""]}, {"common": [1]}, {"english": None}])
+def test_a_damaged_description_is_refused(small_model, write, change):
+    description, arrays = without_digest(small_model)
+    description["model"]["lexicon"] |= change
+    with pytest.raises(sharedtask.InputError, match="damaged"):
+        loaded(write, *saved(description, arrays))
 
 
 def test_it_beats_mfr_on_real_data_and_repeats_itself(shared):

@@ -56,12 +56,12 @@ def test_an_answer_does_not_depend_on_the_other_questions(reader):
 def test_the_model_proposes_a_word_that_fits_and_looks_alike(reader):
     from sharedtask_lexnorm.systems.ranker.lexicon import Lexicon
     from sharedtask_lexnorm.systems.ranker.tokens import Tokens
-    from sharedtask_lexnorm.systems.ranker_lm.adviser import LanguageModel
+    from sharedtask_lexnorm.systems.ranker_lm.language_model import LanguageModel
     from sharedtask_lexnorm.systems.ranker_lm.readings import Readings
 
     lexicon = Lexicon.of(("en",), True)
-    adviser = LanguageModel(Readings(reader.focused_on(lexicon.common)), sharedtask.Context("en", (), None, None))
-    suggested = adviser.suggest(Tokens.of(["i am so tiard , i need to sleep .".split()], lexicon), lexicon)
+    model = LanguageModel(Readings(reader.focused_on(lexicon.common)), sharedtask.Context("en", (), None, None))
+    suggested = model.suggest(Tokens.of(["i am so tiard , i need to sleep .".split()], lexicon), lexicon)
     assert max(suggested[3], key=suggested[3].get) == "tired"
     assert sum(map(bool, suggested)) == 1
 

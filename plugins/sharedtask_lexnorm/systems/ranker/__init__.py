@@ -1,11 +1,11 @@
-"""The normalizers that rank candidates. This module is light; `model` is the way into the engine."""
+"""The normalizers that rank candidates. This module is light; `training` and `model` are the ways into the engine."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate, chain, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
@@ -15,11 +15,12 @@ from sharedtask import Sentences, SharedTaskError, System, Training
 if TYPE_CHECKING:
     from sharedtask_lexnorm.examples import Scored
 
-    from .model import Adviser
+    from .model import AuxiliaryModel
 
 BATCH_TOKENS = 50_000
 """Tokens normalized at once: more would save little time and take more memory."""
 THREADED_TOKENS = 1000
+"""Fewer are not worth several threads."""
 
 
 @dataclass
@@ -46,19 +47,19 @@ class Ranker(System):
             raise SharedTaskError(f"min_confidence is {params['min_confidence']}.\nGive a probability, from 0 to 1.")
 
     @cached_property
-    def adviser(self) -> Adviser:
-        from .model import Adviser
+    def auxiliary(self) -> AuxiliaryModel:
+        from .model import AuxiliaryModel
 
-        return Adviser()
+        return AuxiliaryModel()
 
     def fit(self, train: Training) -> None:
-        from .model import train as learn
+        from .training import train as learn
 
         if not len(train.gold):
             raise SharedTaskError(
                 f"{self.name} learns from normalized text, and was given none.\nGive it training data."
             )
-        self.fitted = learn(list(train.labelled), list(train.gold), self.word_lists, self.adviser, self.context)
+        self.fitted = learn(list(train.labelled), list(train.gold), self.word_lists, self.auxiliary, self.context)
 
     def predict(self, inputs: Sentences) -> list[list[Scored]]:
         from threadpoolctl import threadpool_limits
@@ -66,13 +67,16 @@ class Ranker(System):
         from sharedtask_lexnorm.examples import Scored
 
         def normalize(batch: list[list[str]]) -> list[list[Scored]]:
-            texts, confidences = self.fitted.normalize(batch, adviser, self.min_confidence)
+            texts, confidences = self.fitted.normalize(batch, auxiliary, self.min_confidence)
             scored = list(map(Scored, texts, confidences.tolist()))
             return [scored[start:end] for start, end in pairwise(accumulate(map(len, batch), initial=0))]
 
-        adviser = self.adviser
-        threads = 1 if adviser.uses_all_threads or len(inputs.ids) < THREADED_TOKENS else self.context.threads
-        batches = _batches(inputs, max(min(len(inputs.ids), BATCH_TOKENS) / threads, THREADED_TOKENS / 2))
+        auxiliary = self.auxiliary
+        threads = self.context.threads
+        if auxiliary.uses_all_threads or len(inputs.ids) < THREADED_TOKENS:
+            threads = 1
+        tokens_per_thread = min(len(inputs.ids), BATCH_TOKENS) / threads
+        batches = _batches(inputs, max(tokens_per_thread, THREADED_TOKENS / 2))
         if threads == 1:
             return list(chain.from_iterable(map(normalize, batches)))
         # Idle BLAS threads would spin on the cores that these need.
@@ -86,9 +90,10 @@ class Ranker(System):
 
     def load(self, folder: Path) -> None:
         from . import storage
+        from .checking import check_model
         from .model import Model
 
-        self.fitted = storage.load(Model, folder / "ranker")
+        self.fitted = storage.load(Model, folder / "ranker", partial(check_model, auxiliary=self.auxiliary))
 
 
 def _batches(sentences: Sentences, most: float) -> Iterator[list[list[str]]]:

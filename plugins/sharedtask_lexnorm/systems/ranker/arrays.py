@@ -16,7 +16,8 @@ Array = NDArray[Any]
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
-SPACE = ord(" ")
+SPACE, ZERO, NINE, LAST_ASCII = ord(" "), ord("0"), ord("9"), 127
+VOWELS = tuple(map(ord, "aeiou"))
 MULTIPLIER = 0x2545F4914F6CDD1D
 OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
@@ -59,6 +60,11 @@ def base_letter(character: str) -> int:
     return int(_base_letters()[min(ord(character), 0xFFFF)])
 
 
+@inlined
+def is_vowel(base: int) -> bool:
+    return base in VOWELS
+
+
 def pack(words: Sequence[str]) -> Packed:
     codes = np.frombuffer("".join(words).encode("utf-32-le", "surrogatepass"), np.int32).copy()
     lengths = np.fromiter(map(len, words), np.int64, len(words))
@@ -98,19 +104,22 @@ def fingerprints(words: Packed) -> Fingerprints:
 
 @inner
 def _fingerprints(words: Packed, prints: Fingerprints, kept: Array) -> None:
+    """`kept` is room for a word's skeleton, of which `size` letters are in use."""
     for word in range(len(words.offsets) - 1):
         size = exact = unaccented = bare = first = last = 0
         for at in range(words.offsets[word], words.offsets[word + 1]):
             code, base = words.codes[at], words.bases[at]
             letter = base if base else code
-            first = exact if code == SPACE and not first else first
+            if code == SPACE and not first:
+                first = exact
             exact, unaccented = hash_step(exact, code), hash_step(unaccented, letter)
             last = hash_step(last, code) if code != SPACE else 0
-            counts = base or 48 <= code <= 57
-            bare = hash_step(bare, code) if counts or code == SPACE else bare
+            is_alphanumeric = base > 0 or ZERO <= code <= NINE
+            if is_alphanumeric or code == SPACE:
+                bare = hash_step(bare, code)
             if base and size >= 3 and kept[size - 2] == letter and kept[size - 3] == kept[size - 1]:
-                size -= 1
-            elif counts and (size == 0 or kept[size - 1] != letter or not base):
+                size -= 1  # a repeated syllable
+            elif is_alphanumeric and (size == 0 or kept[size - 1] != letter or not base):
                 kept[size] = letter
                 size += 1
         prints.exact[word], prints.unaccented[word], prints.bare[word] = exact, unaccented, bare
@@ -165,7 +174,8 @@ def ranks(scores: Array, runs: Array) -> Array:
 def _rank(scores: Array, runs: Array, places: Array) -> None:
     start = 0
     for row in range(len(scores)):
-        start = start if runs[row] == runs[start] else row
+        if runs[row] != runs[start]:
+            start = row
         for earlier in range(start, row):
             places[earlier if scores[row] > scores[earlier] else row] += 1
 
@@ -178,6 +188,7 @@ def shifted(values: Array, runs: Array, by: int, outside: float = 0) -> Array:
 
 
 def sum_of_others(values: Array, runs: Array) -> Array:
+    """For each row, the sum over the other rows of its run."""
     values = values.astype(np.float64)
     return np.asarray(per_run(np.add, values, runs) - values)
 
@@ -186,6 +197,17 @@ def mean_of_others(values: Array, runs: Array) -> Array:
     return cast(Array, sum_of_others(values, runs) / np.maximum(sum_of_others(np.ones(len(runs)), runs), 1))
 
 
-def table(*columns: Array) -> Array:
-    """Columns and blocks of columns side by side, as features."""
-    return np.concatenate([part[:, None] if part.ndim == 1 else part for part in columns], axis=1, dtype=np.float32)
+def feature_table(**features: Array | tuple[Array, ...]) -> Array:
+    """Features side by side. Each is a column, a table of them, or a named tuple of them.
+
+    The names are for the reader. A saved model knows its features by their order, which must therefore stay.
+    """
+    parts: list[Array] = []
+    for feature in features.values():
+        parts += feature if isinstance(feature, tuple) else [feature]
+    return np.concatenate([part[:, None] if part.ndim == 1 else part for part in parts], axis=1, dtype=np.float32)
+
+
+def key_table(**keys: Array) -> Array:
+    """Columns of hashes side by side. As with features, their order must stay."""
+    return np.stack(list(keys.values()), axis=1)

@@ -1,8 +1,8 @@
 """The options for each normalized word's capitals."""
 
-import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,107 +11,45 @@ from sharedtask import offsets_of
 from .arrays import (
     Array,
     combine,
+    feature_table,
     hashes,
+    key_table,
     mean_of_others,
     pack,
     per_run,
     ranges,
     shifted,
     sum_of_others,
-    table,
 )
-from .chooser import Options
+from .cascade import Options
+from .draft import OTHER_WORD, SENTENCE_END, SYMBOL, Draft, title, upper
 from .lexicon import Lexicon
-from .tokens import (
-    CASELESS,
-    INITIAL,
-    LOWER,
-    PROTECTED,
-    TITLE,
-    TRUSTED_SHARE,
-    UPPER,
-    WORD,
-    Tokens,
-    kind_of,
-    number,
-    shape_of,
-)
-from .trie import IN_CAPITALIZED, IN_LOWER, ZIPF
+from .settings import FEATURES, PROPOSING, TRAINING
+from .tokens import CASELESS, INITIAL, LOWER, PROTECTED, TITLE, UPPER, WORD, Tokens, number, shape_of
 
-FIRST_LETTER = re.compile(r"^\W{0,5}[^\W\d]")
-LONGEST_ACRONYM = 4
-NOTHING, NO_WORD, SENTENCE_END, SYMBOL, OTHER_WORD = range(5)
-"""What comes before a word."""
+FEATURE_COUNT, KEY_COUNT = 42, 11
+"""Of each option. A saved model is checked against them."""
 UNLISTED, ONLY_LOWER, ONLY_CAPITALIZED, BOTH = range(4)
-"""How the dictionary writes it."""
+"""How the dictionary writes a word."""
 
 
-def upper(text: str, dotted: bool) -> str:
-    capitals = (text.replace("i", "İ") if dotted else text).upper()
-    if len(capitals) == len(text):
-        return capitals
-    # ß would become SS, which is another word.
-    return text if len(text) == 1 else "".join(upper(letter, dotted) for letter in text)
+class _Traits(NamedTuple):
+    """Per word of a draft."""
 
-
-def title(text: str, dotted: bool) -> str:
-    if text[:1].isalpha():
-        return upper(text[0], dotted) + text[1:]
-    return FIRST_LETTER.sub(lambda match: upper(match[0], dotted), text)
-
-
-@dataclass
-class Draft:
-    """Normalized text, a row per word: a split token has several rows, and the tail of a merge has none."""
-
-    words: list[str]
-    """In lower case."""
-    written: list[str]
-    """With the capitals of the raw token carried over."""
-    dotted: list[bool]
-    kinds: Array
-    tokens: Array
-    sentences: Array
-    changed: Array
-
-    @classmethod
-    def of(cls, tokens: Tokens, normalized: list[str], lexicon: Lexicon) -> "Draft":
-        pieces = [text.split(" ") if text else [] for text in normalized]
-        words = [word for piece in pieces for word in piece]
-        dotted, written = lexicon.dotted_capitals(words).tolist(), []
-        changed = [text != lowered for text, lowered in zip(normalized, tokens.lowered, strict=True)]
-        for raw, piece, shape, is_new in zip(tokens.raw, pieces, tokens.shapes.tolist(), changed, strict=True):
-            if not is_new:
-                written += raw.split(" ") if raw else []
-                continue
-            for at, word in enumerate(piece):
-                dots = dotted[len(written)]
-                if shape == UPPER:
-                    written.append(upper(word, dots))
-                elif shape != LOWER and (title(word, dots) in raw or (at == 0 and shape in (TITLE, INITIAL))):
-                    written.append(title(word, dots))
-                else:
-                    written.append(word)
-        owner, (distinct, ids) = np.repeat(np.arange(len(pieces)), [len(piece) for piece in pieces]), number(words)
-        kinds = np.array([kind_of(word) for word in distinct], np.int64)[ids]
-        return cls(words, written, dotted, kinds, owner, tokens.sentences[owner], np.array(changed, bool)[owner])
-
-    def part(self, first: int, last: int) -> "Draft":
-        return Draft(*(column[first:last] for column in vars(self).values()))
-
-    def openings(self) -> Array:
-        ends = np.array([word.endswith((".", "!", "?", "…")) for word in self.words], bool)
-        is_word = self.kinds == WORD
-        words_before = np.cumsum(is_word) - is_word
-        words_before -= per_run(np.minimum, words_before, self.sentences)
-        before = shifted(
-            np.where(ends, SENTENCE_END, np.where(is_word, OTHER_WORD, SYMBOL)), self.sentences, -1, NOTHING
-        )
-        return np.where(words_before == 0, np.minimum(before, NO_WORD), before)
+    shape: Array
+    """Of its capitals so far."""
+    opening: Array
+    dictionary_case: Array
+    zipf: Array
+    word: Array
+    """A hash, as is `ending`."""
+    ending: Array
 
 
 @dataclass
 class CapitalOptions:
+    """What makes the options for a draft's capitals, and their features."""
+
     forms: dict[str, dict[str, int]]
     """Per word, how training writes it, leaving out the capital that starts a sentence."""
     open_kinds: list[int]
@@ -126,23 +64,14 @@ class CapitalOptions:
             for at in np.flatnonzero(np.isin(draft.kinds, PROTECTED)).tolist():
                 changes[int(draft.kinds[at])].append(gold[at] != draft.written[at])
         forms: dict[str, dict[str, int]] = defaultdict(dict)
-        for (word, form, inside), count in uses.items():
-            if inside or shape_of(form) != TITLE:
+        for (word, form, is_inside), count in uses.items():
+            if is_inside or shape_of(form) != TITLE:
                 forms[word][form] = forms[word].get(form, 0) + count
-        return cls(dict(forms), [kind for kind, changed in changes.items() if np.mean(changed) > TRUSTED_SHARE])
-
-    def _variants(self, word: str, written: str, dotted: bool, kind: int) -> dict[str, int]:
-        """The ways to write a word, the present one first, each with its uses in training."""
-        if kind in PROTECTED and kind not in self.open_kinds:
-            return {written: 0}
-        variants = {written: 0, word: 0, title(word, dotted): 0}
-        if "-" in word:
-            variants["-".join(title(part, dotted) for part in word.split("-"))] = 0
-        if len(word) <= LONGEST_ACRONYM and word not in self.forms:
-            variants[upper(word, dotted)] = 0
-        return variants | self.forms.get(word, {})
+        open_kinds = [kind for kind, changed in changes.items() if np.mean(changed) > TRAINING.least_changed_share]
+        return cls(dict(forms), open_kinds)
 
     def options(self, draft: Draft, tokens: Tokens, lexicon: Lexicon) -> Options:
+        # Variants are made once for each distinct written word.
         _, ids = number(draft.written)
         firsts, kinds = np.unique(ids, return_index=True)[1].tolist(), draft.kinds.tolist()
         words = [draft.words[at] for at in firsts]
@@ -151,62 +80,120 @@ class CapitalOptions:
         shapes = np.array([shape_of(form) for form in texts], np.int64)
         uses = np.array([count for forms in variants for count in forms.values()], np.int64)
         sizes = np.array([len(forms) for forms in variants], np.int64)
+
         starts, counts = offsets_of(sizes)[ids], np.where(sizes > 1, sizes, 0)[ids]
         rows, places = ranges(starts, counts), np.repeat(np.arange(len(ids)), counts)
-        keeps, count = rows == starts[places], uses[rows]
-        total = per_run(np.add, count, places)
+        keeps = rows == starts[places]
+        uses_of_word = per_run(np.add, uses[rows], places)
 
-        listed, lengths = lexicon.describe(pack(words))[ids], np.array([len(word) for word in words])[ids]
-        listing, opening, written = (
-            listed[:, IN_LOWER] + 2 * listed[:, IN_CAPITALIZED],
-            draft.openings(),
-            shapes[starts],
+        listed = lexicon.describe(pack(words))
+        traits = _Traits(
+            shape=shapes[starts],
+            opening=draft.openings(),
+            dictionary_case=(ONLY_LOWER * listed.in_lower + ONLY_CAPITALIZED * listed.in_capitalized)[ids],
+            zipf=listed.zipf[ids],
+            word=hashes(words)[ids],
+            ending=hashes([word[-3:] for word in words])[ids],
         )
-        around = table(
-            lengths,
-            tokens.shapes[draft.tokens],
-            listed,
-            _surroundings(draft, written, opening, listing, listed[:, ZIPF]),
+        of_word = feature_table(
+            length=np.array([len(word) for word in words])[ids],
+            raw_shape=tokens.shapes[draft.tokens],
+            listed=feature_table(listed=listed)[ids],
+            context=_context_features(draft, traits),
         )
-        features = table(keeps, shapes[rows], count, total, (count + 0.1) / (total + 0.3), around[places])
-        word, ending = hashes(words)[ids], hashes([word[-3:] for word in words])[ids]
-        categories = _categories(word, ending, written, opening, listing, draft.sentences)
-        keys = np.stack([combine(category[places], shapes[rows]) for category in categories], 1)
+        features = feature_table(
+            keeps=keeps,
+            shape=shapes[rows],
+            uses_of_form=uses[rows],
+            uses_of_word=uses_of_word,
+            share_of_form=FEATURES.form.ratio(uses[rows], uses_of_word),
+            of_word=of_word[places],
+        )
         return Options(
-            places, draft.sentences[places], np.array(texts, object)[rows], np.ones(len(rows), np.int64), keeps,
-            np.log(0.02 + keeps), features, keys,
-        )  # fmt: skip
+            places=places,
+            sentences=draft.sentences[places],
+            texts=np.array(texts, object)[rows],
+            spans=np.ones(len(rows), np.int64),
+            keeps=keeps,
+            prior=np.log(FEATURES.unseen_uses + keeps),
+            features=features,
+            keys=combine(_context_keys(traits, draft.sentences)[places], shapes[rows, None]),
+        )
+
+    def _variants(self, word: str, written: str, dotted: bool, kind: int) -> dict[str, int]:
+        """The ways to write a word, the present one first, each with its uses in training."""
+        if kind in PROTECTED and kind not in self.open_kinds:
+            return {written: 0}
+        variants = {written: 0, word: 0, title(word, dotted): 0}
+        if "-" in word:
+            variants["-".join(title(part, dotted) for part in word.split("-"))] = 0
+        if len(word) <= PROPOSING.longest_acronym and word not in self.forms:
+            variants[upper(word, dotted)] = 0
+        return variants | self.forms.get(word, {})
 
 
-def _categories(
-    word: Array, ending: Array, written: Array, opening: Array, listing: Array, sentences: Array
-) -> list[Array]:
+def _context_keys(traits: _Traits, sentences: Array) -> Array:
+    shape, opening, dictionary_case, _, word, ending = traits
     before, after = shifted(word, sentences, -1), shifted(word, sentences, 1)
-    situation = combine(written, np.minimum(opening, SYMBOL))
-    return [
-        combine(written, opening), combine(word, opening > SENTENCE_END), combine(before, word), combine(word, after),
-        combine(situation, word), combine(situation, ending), combine(situation, listing),
-        combine(written, before), combine(written, after),
-        combine(written, listing, before), combine(written, listing, shifted(ending, sentences, -1)),
-    ]  # fmt: skip
+    situation = combine(shape, np.minimum(opening, SYMBOL))
+    return key_table(
+        shape_and_opening=combine(shape, opening),
+        word_inside_sentence=combine(word, opening > SENTENCE_END),
+        bigram_before=combine(before, word),
+        bigram_after=combine(word, after),
+        situation_and_word=combine(situation, word),
+        situation_and_ending=combine(situation, ending),
+        situation_and_dictionary=combine(situation, dictionary_case),
+        shape_and_word_before=combine(shape, before),
+        shape_and_word_after=combine(shape, after),
+        dictionary_and_word_before=combine(shape, dictionary_case, before),
+        dictionary_and_ending_before=combine(shape, dictionary_case, shifted(ending, sentences, -1)),
+    )
 
 
-def _surroundings(draft: Draft, written: Array, opening: Array, listing: Array, zipf: Array) -> Array:
+def _context_features(draft: Draft, traits: _Traits) -> Array:
     """Per word: where it stands, how its neighbours are written, and the writer's habits in the other words."""
     sentences, kinds = draft.sentences, draft.kinds
-    capital, cased = np.isin(written, (TITLE, INITIAL)) & (kinds == WORD), (written != CASELESS) & (kinds == WORD)
-    needs_capital = cased & ((listing == ONLY_CAPITALIZED) | (opening <= SENTENCE_END))
-    needs_none = cased & (listing == ONLY_LOWER) & (opening == OTHER_WORD)
-    position = np.arange(len(kinds)) - np.searchsorted(sentences, sentences)
-    return table(
-        written, draft.changed, shifted(draft.tokens, sentences, -1, -1) == draft.tokens, kinds, opening, position,
-        sum_of_others(np.ones(len(kinds)), sentences) - position,
-        *(shifted(values, sentences, by, -1) for by in (-1, 1) for values in (written, kinds, listing, zipf)),
-        *(shifted(written, sentences, by, -1) for by in (-2, 2)),
-        *(shifted(opening, sentences, by, -1) for by in (-1, 2)),
-        *(mean_of_others(share, sentences) for share in (capital, written == UPPER, written == LOWER, draft.changed)),
-        *(
-            (sum_of_others(some & capital, sentences) + 0.25) / (sum_of_others(some, sentences) + 0.5)
-            for some in (needs_capital, needs_none)
-        ),
-    )  # fmt: skip
+    shape, opening, dictionary_case, zipf, _, _ = traits
+    has_capital = np.isin(shape, (TITLE, INITIAL)) & (kinds == WORD)
+    has_case = (shape != CASELESS) & (kinds == WORD)
+    needs_capital = has_case & ((dictionary_case == ONLY_CAPITALIZED) | (opening <= SENTENCE_END))
+    needs_none = has_case & (dictionary_case == ONLY_LOWER) & (opening == OTHER_WORD)
+    words_before = np.arange(len(kinds)) - np.searchsorted(sentences, sentences)
+
+    def nearby(values: Array, by: int) -> Array:
+        return shifted(values, sentences, by, outside=-1)
+
+    def neighbour(by: int) -> Array:
+        return feature_table(
+            shape=nearby(shape, by),
+            kind=nearby(kinds, by),
+            dictionary_case=nearby(dictionary_case, by),
+            zipf=nearby(zipf, by),
+        )
+
+    def share_with_capital(among: Array) -> Array:
+        capitals, others = sum_of_others(among & has_capital, sentences), sum_of_others(among, sentences)
+        return np.asarray(FEATURES.capitals_in_sentence.ratio(capitals, others))
+
+    return feature_table(
+        shape=shape,
+        changed=draft.changed,
+        continues_token=nearby(draft.tokens, -1) == draft.tokens,
+        kind=kinds,
+        opening=opening,
+        words_before=words_before,
+        words_after=sum_of_others(np.ones(len(kinds)), sentences) - words_before,
+        previous=neighbour(-1),
+        next=neighbour(1),
+        shape_two_before=nearby(shape, -2),
+        shape_two_after=nearby(shape, 2),
+        opening_before=nearby(opening, -1),
+        opening_two_after=nearby(opening, 2),
+        others_with_capital=mean_of_others(has_capital, sentences),
+        others_in_capitals=mean_of_others(shape == UPPER, sentences),
+        others_in_lower_case=mean_of_others(shape == LOWER, sentences),
+        others_changed=mean_of_others(draft.changed, sentences),
+        needed_capitals_written=share_with_capital(needs_capital),
+        needless_capitals_written=share_with_capital(needs_none),
+    )

@@ -42,9 +42,13 @@ def flatten(trees: list[dict[str, Any]], weight: float) -> Forest:
         depths.append(queue[-1][1])
     features, thresholds, lefts, values = np.array(nodes, np.float64).reshape(-1, 4).T.copy()
     return Forest(
-        np.array(roots, np.uint32), np.array(depths, np.int64), features.astype(np.uint32), thresholds,
-        lefts.astype(np.uint32), values,
-    )  # fmt: skip
+        roots=np.array(roots, np.uint32),
+        depths=np.array(depths, np.int64),
+        features=features.astype(np.uint32),
+        thresholds=thresholds,
+        lefts=lefts.astype(np.uint32),
+        values=values,
+    )
 
 
 @compiled

@@ -1,21 +1,40 @@
 """What the outside word lists know: frequencies from wordfreq, inflected forms and their capitals from simplemma."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Array, Packed, pack, table
+from .arrays import Array, Packed, pack
 from .neighbours import Expansions
-from .trie import CAPITALIZED, IN_LOWER, IN_UPPER, LOWER, UPPER, ZIPF, Trie, build_trie, look_up
+from .settings import PROPOSING
+from .trie import CAPITALIZED, LOWER, UPPER, Entries, Trie, build_trie, look_up
 
 FREQUENCY_CODES = {"bs": "sh", "hr": "sh", "sr": "sh", "no": "nb", "tl": "fil"}
 DICTIONARY_CODES = {"bs": "hbs", "hr": "hbs", "sr": "hbs", "sh": "hbs", "no": "nb", "fil": "tl"}
 DOTLESS_LANGUAGES = ("tr", "az")
 """Where Unicode pairs I with ı, and İ with i."""
-LANGUAGE_CONTRAST, ENGLISH_ZIPF = 8, 9
-"""The columns that `describe` adds to those of `look_up`."""
-SPELLING_SAMPLE, COMMON_WORDS = 40_000, 8_000
+
+
+class Listing(NamedTuple):
+    """What all the word lists say of each text: the fields of `Entries`, and two that compare languages."""
+
+    zipf: Array
+    rarity: Array
+    in_lower: Array
+    in_capitalized: Array
+    in_upper: Array
+    unknown_tail: Array
+    after_stem: Array
+    stem_zipf: Array
+    language_contrast: Array
+    """Its frequency in the text's first language, less that in its last."""
+    english_zipf: Array
+
+    @property
+    def in_dictionary(self) -> Array:
+        return np.asarray((self.in_lower > 0) | (self.in_capitalized > 0))
 
 
 def lower(text: str) -> str:
@@ -41,21 +60,26 @@ def _dictionary(language: str) -> list[str]:
         return []
 
 
+def _case_of(written: str, lowered: str) -> int:
+    if written == lowered:
+        return LOWER
+    return UPPER if written.isupper() else CAPITALIZED
+
+
 @lru_cache(maxsize=2)
 def _word_list(language: str) -> tuple[Trie, list[str]]:
     """The language's words, and a sample of them to learn its spelling from."""
     frequencies, written = _frequencies(language, "best"), _dictionary(language)
     forms = lower("\n".join(written)).split("\n") if written else []
-    cases = [
-        LOWER if form == word else UPPER if word.isupper() else CAPITALIZED
-        for form, word in zip(forms, written, strict=True)
-    ]
+    cases = list(map(_case_of, written, forms))
+    # A form without a frequency counts as ten times rarer than the rarest with one.
     unlisted = max(min(frequencies.values(), default=3) - 1, 0.6)
     # wordfreq folds ß to ss.
     zipf = [frequencies.get(form.casefold(), unlisted) if "ß" in form else unlisted for form in forms]
     common = list(frequencies)
     trie = build_trie(common + forms, np.array([*frequencies.values(), *zipf]), np.array([0] * len(common) + cases))
-    return trie, common[:SPELLING_SAMPLE] + forms[:: len(forms) // SPELLING_SAMPLE + 1]
+    step = len(forms) // PROPOSING.spelling_sample + 1
+    return trie, common[: PROPOSING.spelling_sample] + forms[::step]
 
 
 @lru_cache(maxsize=1)
@@ -65,7 +89,7 @@ def _common_english() -> Trie:
 
 
 def commonest_words(languages: tuple[str, ...], most: int) -> list[str]:
-    """Of each language, up to `SPELLING_SAMPLE`."""
+    """The `most` commonest of each language, which cannot be more than its spelling sample has."""
     return list(dict.fromkeys(word for code in languages for word in _word_list(code)[1][:most] if word.isalpha()))
 
 
@@ -75,6 +99,8 @@ def spelling_sample(languages: tuple[str, ...]) -> list[str]:
 
 @dataclass
 class Lexicon:
+    """The word lists for one subset."""
+
     own: list[Trie]
     """A list per language of the text; it is empty for a language that has none."""
     english: Trie
@@ -82,31 +108,39 @@ class Lexicon:
     dotless: int
     """The place in `own` of a language with a dotless i, or -1."""
     common: list[str]
+    """The words that an abbreviation may stand for."""
 
-    def __post_init__(self) -> None:
-        self.expansions = Expansions(self.common, self.zipf(self.common))
+    @cached_property
+    def expansions(self) -> Expansions:
+        return Expansions(self.common, self.zipf(self.common))
 
     @classmethod
     def of(cls, languages: tuple[str, ...], outside: bool) -> "Lexicon":
         dotless = next((at for at, code in enumerate(languages) if code in DOTLESS_LANGUAGES), -1)
         empty = build_trie([], np.zeros(0), np.zeros(0))
         own = [_word_list(code)[0] if outside else empty for code in languages]
-        common = commonest_words(languages, COMMON_WORDS) if outside else []
+        common = commonest_words(languages, PROPOSING.common_words) if outside else []
         return cls(own or [empty], _common_english() if outside else empty, dotless, common)
 
-    def describe(self, texts: Packed) -> Array:
-        """The columns of `look_up` for the language that knows each text best, then its frequency in two lists."""
-        each = [look_up(trie, texts) for trie in self.own]
-        facts, cases = each[0], slice(IN_LOWER, IN_UPPER + 1)
-        for other in each[1:]:
-            written = np.maximum(facts[:, cases], other[:, cases])
-            facts = np.where((other[:, ZIPF] > facts[:, ZIPF])[:, None], other, facts)
-            facts[:, cases] = written
-        return table(facts, each[0][:, ZIPF] - each[-1][:, ZIPF], look_up(self.english, texts)[:, ZIPF])
+    def describe(self, texts: Packed) -> Listing:
+        """Each text's entry in the language where it is commonest, with the capitals that any language gives it."""
+        per_language = [look_up(trie, texts) for trie in self.own]
+        best = per_language[0]
+        for other in per_language[1:]:
+            best = Entries(*np.where(other.zipf > best.zipf, other, best))._replace(
+                in_lower=np.maximum(best.in_lower, other.in_lower),
+                in_capitalized=np.maximum(best.in_capitalized, other.in_capitalized),
+                in_upper=np.maximum(best.in_upper, other.in_upper),
+            )
+        return Listing(
+            *best,
+            language_contrast=per_language[0].zipf - per_language[-1].zipf,
+            english_zipf=look_up(self.english, texts).zipf,
+        )
 
     def zipf(self, texts: list[str]) -> Array:
         packed = pack(texts)
-        return np.asarray(np.max([look_up(trie, packed)[:, ZIPF] for trie in self.own], axis=0))
+        return np.asarray(np.max([look_up(trie, packed).zipf for trie in self.own], axis=0))
 
     def lower(self, words: list[str]) -> list[str]:
         """In a language with a dotless i, I becomes whichever of ı and i gives the commoner word."""
@@ -114,9 +148,9 @@ class Lexicon:
         unsure = [at for at, word in enumerate(words) if "I" in word] if self.dotless >= 0 else []
         if unsure:
             dotless = [lower(words[at].replace("I", "ı")) for at in unsure]
-            zipf = self.zipf(dotless + [lowered[at] for at in unsure]).reshape(2, -1)
-            for at, word, commoner in zip(unsure, dotless, zipf[0] >= zipf[1], strict=True):
-                if commoner:
+            are_commoner = self.zipf(dotless) >= self.zipf([lowered[at] for at in unsure])
+            for at, word, is_commoner in zip(unsure, dotless, are_commoner, strict=True):
+                if is_commoner:
                     lowered[at] = word
         return lowered
 
@@ -124,4 +158,4 @@ class Lexicon:
         """Whether each word writes the capital of i as İ."""
         if self.dotless < 0 or len(self.own) == 1:
             return np.full(len(words), self.dotless >= 0)
-        return np.asarray(look_up(self.own[self.dotless], pack(words))[:, ZIPF] >= self.zipf(words))
+        return np.asarray(look_up(self.own[self.dotless], pack(words)).zipf >= self.zipf(words))

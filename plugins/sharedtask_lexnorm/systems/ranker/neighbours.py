@@ -1,39 +1,57 @@
 """Candidates that training need not have taught: typos undone, words run together, abbreviations, long stretches."""
 
 import re
+from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Array, Packed, compiled, inlined, pack
+from .arrays import Array, Packed, compiled, inlined, is_vowel, pack
+from .settings import ABBREVIATIONS, TYPOS
 from .trie import ZIPF_STEPS, Trie, child
 
-TYPOS, EXPANSIONS = 3, 2
-"""How many of each a word gets at most."""
 DROP, SWAP, REPLACE, ADD = range(4)
+SCORE, EDIT, PLACE, CODE = range(4)
+"""The columns of a list of a word's best results. An expansion has only its score and its place in the word list."""
 STRETCH = re.compile(r"(\D)\1{2,}")
 REPETITION = re.compile(r"(\D\D??)\1+")
+Numbered = list[tuple[int, str]]
+"""Texts, each with the number of the word that it stands for."""
 
 
 def shortened(word: str) -> list[str]:
-    """With its stretched letters and repeated syllables cut back."""
+    """The word with its stretched letters and repeated syllables cut back."""
     if not STRETCH.search(word):
         return []
     return [STRETCH.sub(r"\1", word), STRETCH.sub(r"\1\1", word), REPETITION.sub(r"\1", word)]
 
 
-def typos_undone(words: list[str], trie: Trie) -> list[tuple[int, str]]:
+def typos_undone(words: Numbered, trie: Trie) -> Numbered:
     """The commonest words one edit away from each word, and its likeliest split in two."""
-    edits, splits = _neighbours(pack(words), trie)
+    edits, splits = _neighbours(pack([word for _, word in words]), trie)
     found = []
-    for number, rank in np.argwhere(edits[:, :, 0]).tolist():
-        word, (_, kind, at, code) = words[number], edits[number, rank].tolist()
-        middle = ("", word[at : at + 2][::-1], chr(code), chr(code) + word[at : at + 1])[kind]
-        found.append((number, word[:at] + middle + word[at + 1 + (kind == SWAP) :]))
-    return found + [(n, f"{words[n][:at]} {words[n][at:]}") for n, at in enumerate(splits.tolist()) if at]
+    for row, rank in np.argwhere(edits[:, :, SCORE]).tolist():
+        number, word = words[row]
+        _, edit, at, code = edits[row, rank].tolist()
+        found.append((number, _edited(word, edit, at, chr(code))))
+    for (number, word), at in zip(words, splits.tolist(), strict=True):
+        if at:
+            found.append((number, f"{word[:at]} {word[at:]}"))
+    return found
+
+
+def _edited(word: str, edit: int, at: int, letter: str) -> str:
+    if edit == DROP:
+        return word[:at] + word[at + 1 :]
+    if edit == SWAP:
+        return word[:at] + word[at + 1] + word[at] + word[at + 2 :]
+    if edit == REPLACE:
+        return word[:at] + letter + word[at + 1 :]
+    return word[:at] + letter + word[at:]
 
 
 @inlined
 def _zipf_after(trie: Trie, node: int, codes: Array, start: int, end: int) -> int:
+    """The frequency, in steps, of the word that goes on from `node` with these codes; 0 if there is none."""
     for at in range(start, end):
         if node < 0:
             return 0
@@ -42,22 +60,31 @@ def _zipf_after(trie: Trie, node: int, codes: Array, start: int, end: int) -> in
 
 
 @inlined
-def _offer(best: Array, score: int, kind: int, at: int, code: int) -> None:
+def _worst(best: Array) -> int:
     lowest = 0
     for rank in range(len(best)):
-        if best[rank, 0] < best[lowest, 0]:
+        if best[rank, SCORE] < best[lowest, SCORE]:
             lowest = rank
-    if score > best[lowest, 0]:
-        best[lowest, 0], best[lowest, 1], best[lowest, 2], best[lowest, 3] = score, kind, at, code
+    return lowest
+
+
+@inlined
+def _offer(best: Array, score: int, edit: int, place: int, code: int) -> None:
+    """Put a result in place of the worst of the best, if it scores higher."""
+    rank = _worst(best)
+    if score > best[rank, SCORE]:
+        best[rank, SCORE], best[rank, EDIT], best[rank, PLACE], best[rank, CODE] = score, edit, place, code
 
 
 @compiled
 def _neighbours(words: Packed, trie: Trie) -> tuple[Array, Array]:
     codes, count = words.codes, len(words.offsets) - 1
-    edits, splits = np.zeros((count, TYPOS, 4), np.int64), np.zeros(count, np.int64)
+    edits, splits = np.zeros((count, TYPOS.results, 4), np.int64), np.zeros(count, np.int64)
+    swap_bonus, addition_bonus = TYPOS.swap_bonus * ZIPF_STEPS, TYPOS.addition_bonus * ZIPF_STEPS
     for word in range(count):
-        start, end, node, best = words.offsets[word], words.offsets[word + 1], 0, edits[word]
-        best_split = 6 * ZIPF_STEPS
+        start, end = words.offsets[word], words.offsets[word + 1]
+        best, best_split = edits[word], TYPOS.least_split_zipf * ZIPF_STEPS
+        node = 0  # of the letters before `at`
         for at in range(start, end + 1):
             own = codes[at] if at < end else 0
             if at < end and (at == start or own != codes[at - 1]):
@@ -66,15 +93,18 @@ def _neighbours(words: Packed, trie: Trie) -> tuple[Array, Array]:
                 onward = child(trie.letters, trie.children, node, codes[at + 1])
                 onward = child(trie.letters, trie.children, onward, own) if onward > 0 else -1
                 zipf = _zipf_after(trie, onward, codes, at + 2, end)
-                # Few swaps make a word by chance.
-                _offer(best, zipf + 2 * ZIPF_STEPS if zipf else 0, SWAP, at - start, 0)
-            for onward in range(trie.children[node], min(trie.children[node + 1], trie.children[node] + 256)):
+                if zipf:
+                    _offer(best, zipf + swap_bonus, SWAP, at - start, 0)
+            first_child = trie.children[node]
+            for onward in range(first_child, min(trie.children[node + 1], first_child + TYPOS.most_letters_tried)):
                 code = trie.letters[onward]
-                if code != own and trie.best[onward] + ZIPF_STEPS > min(best[0, 0], best[1, 0], best[2, 0]):
-                    zipf = _zipf_after(trie, onward, codes, at, end)
-                    _offer(best, zipf + ZIPF_STEPS if zipf else 0, ADD, at - start, code)
-                    if at < end:
-                        _offer(best, _zipf_after(trie, onward, codes, at + 1, end), REPLACE, at - start, code)
+                if code == own or trie.best[onward] + addition_bonus <= best[_worst(best), SCORE]:
+                    continue
+                zipf = _zipf_after(trie, onward, codes, at, end)
+                if zipf:
+                    _offer(best, zipf + addition_bonus, ADD, at - start, code)
+                if at < end:
+                    _offer(best, _zipf_after(trie, onward, codes, at + 1, end), REPLACE, at - start, code)
             if start + 1 < at < end - 1 and trie.zipf[node]:
                 second = _zipf_after(trie, 0, codes, at, end)
                 if second and trie.zipf[node] + second > best_split:
@@ -85,50 +115,58 @@ def _neighbours(words: Packed, trie: Trie) -> tuple[Array, Array]:
     return edits, splits
 
 
+class _Indexed(NamedTuple):
+    """Words, each with its first letter and its letter set."""
+
+    packed: Packed
+    initials: Array
+    letters: Array
+
+    @classmethod
+    def of(cls, words: list[str]) -> "_Indexed":
+        packed = pack(words)
+        starts, bits = packed.offsets[:-1], 1 << (packed.bases.astype(np.int64) % 63)
+        return cls(packed, packed.codes[starts], np.bitwise_or.reduceat(bits, starts))
+
+
 class Expansions:
     """Common words that hold an abbreviation's letters in order."""
 
     def __init__(self, common: list[str], zipf: Array) -> None:
         order = sorted(range(len(common)), key=lambda at: common[at][0])
         self.words, self.zipf = [common[at] for at in order], zipf[order]
-        self.packed = pack(self.words)
-        self.initials = self.packed.codes[self.packed.offsets[:-1]]
-        self.letters = _letter_sets(self.packed)
+        self.indexed = _Indexed.of(self.words)
 
-    def of(self, words: list[str]) -> list[tuple[int, str]]:
-        packed = pack(words)
-        initials = packed.codes[packed.offsets[:-1]]
-        firsts, ends = np.searchsorted(self.initials, initials), np.searchsorted(self.initials, initials, "right")
-        best = _expand(packed, _letter_sets(packed), firsts, ends, self.packed, self.letters, self.zipf)
-        return [(number, self.words[best[number, rank, 2]]) for number, rank in np.argwhere(best[:, :, 0]).tolist()]
-
-
-def _letter_sets(words: Packed) -> Array:
-    return np.bitwise_or.reduceat(1 << words.bases.astype(np.int64) % 63, words.offsets[:-1])
-
-
-@inlined
-def is_vowel(base: int) -> bool:
-    return base == 97 or base == 101 or base == 105 or base == 111 or base == 117
+    def of(self, words: Numbered) -> Numbered:
+        short = _Indexed.of([word for _, word in words])
+        firsts = np.searchsorted(self.indexed.initials, short.initials)
+        ends = np.searchsorted(self.indexed.initials, short.initials, "right")
+        best = _expand(short, firsts, ends, self.indexed, self.zipf)
+        found = np.argwhere(best[:, :, SCORE]).tolist()
+        return [(words[row][0], self.words[best[row, rank, PLACE]]) for row, rank in found]
 
 
 @compiled
-def _expand(
-    words: Packed, letters: Array, firsts: Array, ends: Array, common: Packed, held: Array, zipf: Array
-) -> Array:
-    best = np.zeros((len(letters), EXPANSIONS, 4), np.int64)
-    for word in range(len(letters)):
+def _expand(short: _Indexed, firsts: Array, ends: Array, common: _Indexed, zipf: Array) -> Array:
+    """The best expansions of each short word, among the common words from `firsts` up to `ends`."""
+    words, long = short.packed, common.packed
+    best = np.zeros((len(firsts), ABBREVIATIONS.results, 4), np.int64)
+    for word in range(len(firsts)):
         start, end = words.offsets[word], words.offsets[word + 1]
         for other in range(firsts[word], ends[word]):
-            if letters[word] & ~held[other] or common.offsets[other + 1] - common.offsets[other] < end - start + 2:
+            lacks_a_letter = short.letters[word] & ~common.letters[other]
+            if lacks_a_letter or long.offsets[other + 1] - long.offsets[other] < end - start + 2:
                 continue
-            at, score = start, 10 * zipf[other]
-            for step in range(common.offsets[other], common.offsets[other + 1]):
-                if at < end and common.bases[step] == words.bases[at]:
+            at, score = start, ABBREVIATIONS.points_per_zipf * zipf[other]
+            for step in range(long.offsets[other], long.offsets[other + 1]):
+                if at < end and long.bases[step] == words.bases[at]:
                     at += 1
+                elif is_vowel(long.bases[step]):
+                    score -= ABBREVIATIONS.vowel_penalty
+                elif at == end:
+                    score -= ABBREVIATIONS.ending_penalty
                 else:
-                    # Writers mostly leave out vowels, or the end.
-                    score -= 1 if is_vowel(common.bases[step]) else 2 if at == end else 6
-            if at == end and score > 28:
+                    score -= ABBREVIATIONS.consonant_penalty
+            if at == end and score > ABBREVIATIONS.least_points:
                 _offer(best[word], int(score), 0, other, 0)
     return best

@@ -8,15 +8,10 @@ from sharedtask import offsets_of
 
 from .arrays import Array, ranges, run_starts
 from .forest import softmax_of_runs
+from .settings import Reranking
 
-HIDDEN = 64
-BATCH, FEWEST_STEPS = 64, 240
-LEARNING_RATE, WEIGHT_DECAY, DROPOUT = 0.004, 0.3, 0.2
-
-
-class Effort(NamedTuple):
-    members: int
-    epochs: int
+BETAS, EPSILON = (0.9, 0.99), 1e-3
+"""Adam's, in the notation of Kingma and Ba 2015."""
 
 
 class Network(NamedTuple):
@@ -41,34 +36,40 @@ def _standardize(features: Array, mean: Array, scale: Array) -> Array:
     return np.asarray(((_compress(features) - mean) / scale).clip(-5, 5))
 
 
-def learn_network(features: Array, groups: Array, right: Array, effort: Effort, seed: int) -> Network:
+def learn_network(features: Array, groups: Array, right: Array, settings: Reranking, seed: int) -> Network:
     compressed = _compress(features)
     mean, scale = compressed.mean(axis=0), compressed.std(axis=0) + 0.05
     inputs, random = _standardize(features, mean, scale), np.random.default_rng(seed)
-    members = [_member(inputs, groups, right, effort.epochs, random) for _ in range(effort.members)]
+    members = [_member(inputs, groups, right, settings, random) for _ in range(settings.members)]
     weights, biases, outputs = zip(*members, strict=True)
-    return Network(mean, scale, np.hstack(weights), np.hstack(biases), np.hstack(outputs) / effort.members)
+    return Network(mean, scale, np.hstack(weights), np.hstack(biases), np.hstack(outputs) / settings.members)
 
 
-def _member(inputs: Array, groups: Array, right: Array, epochs: int, random: np.random.Generator) -> list[Array]:
-    """AdamW on the cross-entropy, with a rate that falls to 0."""
-    starts, width = run_starts(groups), inputs.shape[1]
+def _member(
+    inputs: Array, groups: Array, right: Array, settings: Reranking, random: np.random.Generator
+) -> list[Array]:
+    """The weights, biases and outputs of one network: AdamW on the cross-entropy, with a rate that falls to 0."""
+    starts, width, units = run_starts(groups), inputs.shape[1], settings.hidden_units
     sizes = np.diff(starts, append=len(groups))
-    initial = (random.normal(0, 0.5 / width**0.5, (width, HIDDEN)), np.zeros(HIDDEN), random.normal(0, 0.1, HIDDEN))
-    weights, biases, outputs = parameters = [values.astype(np.float32) for values in initial]
+    weights = random.normal(0, 0.5 / width**0.5, (width, units)).astype(np.float32)
+    biases = np.zeros(units, np.float32)
+    outputs = random.normal(0, 0.1, units).astype(np.float32)
+    parameters = [weights, biases, outputs]
     moments = [(np.zeros_like(values), np.zeros_like(values)) for values in parameters]
-    steps = max(epochs * len(starts) // BATCH, FEWEST_STEPS)
+    steps = max(settings.epochs * len(starts) // settings.batch, settings.fewest_steps)
     for step in range(steps):
-        batch = random.integers(len(starts), size=BATCH)
+        batch = random.integers(len(starts), size=settings.batch)
         rows = ranges(starts[batch], sizes[batch])
-        seen = inputs[rows] * ((random.random(width, np.float32) > DROPOUT) / np.float32(1 - DROPOUT))
+        dropout_mask = (random.random(width, np.float32) > settings.dropout) / np.float32(1 - settings.dropout)
+        seen = inputs[rows] * dropout_mask
         hidden = np.maximum(seen @ weights + biases, 0)
         probabilities = softmax_of_runs(hidden @ outputs, offsets_of(sizes[batch])[:-1], sizes[batch])
         errors = (probabilities - right[rows]).astype(np.float32)
-        blame = errors[:, None] * outputs * (hidden > 0)
-        gradients = (seen.T @ blame, blame.sum(axis=0), errors @ hidden)
+        hidden_errors = errors[:, None] * outputs * (hidden > 0)
+        gradients = (seen.T @ hidden_errors, hidden_errors.sum(axis=0), errors @ hidden)
+        rate = settings.learning_rate * (1 - step / steps)
         for values, gradient, (mean, square) in zip(parameters, gradients, moments, strict=True):
-            mean += 0.1 * (gradient - mean)
-            square += 0.01 * (gradient * gradient - square)
-            values -= LEARNING_RATE * (1 - step / steps) * (mean / (np.sqrt(square) + 1e-3) + WEIGHT_DECAY * values)
+            mean += (1 - BETAS[0]) * (gradient - mean)
+            square += (1 - BETAS[1]) * (gradient * gradient - square)
+            values -= rate * (mean / (np.sqrt(square) + EPSILON) + settings.weight_decay * values)
     return parameters

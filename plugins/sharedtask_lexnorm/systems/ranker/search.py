@@ -1,39 +1,39 @@
-"""Beam search for the words that a token can be rewritten into, and the cost of rewriting it into a given one."""
+"""Beam search for the words that a token can be rewritten into."""
 
 import numpy as np
 
-from .arrays import SPACE, Array, Packed, hash_step, inlined, inner, unpack
+from .arrays import SPACE, Array, hash_step, inlined, inner, unpack
 from .edits import KEPT, SAME_CODE, START_CODE, Lattice
-from .spelling import WORD_START, extend, surprise
-from .trie import ZIPF_STEPS, Trie, child
+from .settings import SEARCH, Beam
+from .spelling import WORD_START, extend, surprisal
+from .trie import HIGHEST_ZIPF, ZIPF_STEPS, Trie, child
 
-TYPO = 8.0
-"""The cost of an edit that training did not teach: any character added, dropped, replaced or swapped."""
-COST_PER_ZIPF = 1.0
-COST_PER_SURPRISE, USUAL_SURPRISE = 0.5, 2.0
 LONGEST = 64
+"""The most characters in a result."""
 STATE, HASH, LENGTH, TEXT = range(4)
 """A hypothesis: its trie node or character history, the hash of its text, and the text itself."""
 PAID, OUTLOOK, EDITED = range(3)
 """Its costs: so far, with the least that its word can still cost, and of its rewrites alone."""
 
 
-def search(lattice: Lattice, words: Array, lexicon: Trie | Array, most: int, margin: float) -> list[tuple[int, str]]:
-    """Up to `most` rewritings of each of `words`, within `margin` of its best.
+def search(lattice: Lattice, words: Array, lexicon: Trie | Array, beam: Beam) -> list[tuple[int, str]]:
+    """The best rewritings of each of `words`, each with its word.
 
     They are words of a trie or, given a spelling model instead, any likely spelling.
     """
+    most, margin = beam
     if isinstance(lexicon, Trie):
-        trie, grams, width, budget = lexicon, _NO_GRAMS, 2 * most + 2, 12.0
+        trie, grams, width, budget = lexicon, _NO_GRAMS, 2 * most + 2, SEARCH.word_list_budget
     else:
-        trie, grams, width, budget = _NO_TRIE, lexicon, most + 1, 6.0
+        trie, grams, width, budget = _NO_TRIE, lexicon, most + 1, SEARCH.spelling_budget
     found, offsets = np.zeros(len(words) * most, np.int64), np.zeros(len(words) * most + 1, np.int64)
     texts = np.zeros(len(words) * most * LONGEST, np.int32)
     # A beam for this position and one for the next.
     beams, costs = np.zeros((2, width, TEXT + LONGEST), np.int64), np.zeros((2, width, 3))
-    count = _search(lattice, words, trie, grams, most, float(margin), budget, beams, costs, found, offsets, texts)
+    count = _search(lattice, words, trie, grams, most, margin, budget, beams, costs, found, offsets, texts)
     results = zip(found[:count].tolist(), unpack(texts[: offsets[count]], offsets[: count + 1]), strict=True)
-    return [(word, text) for word, text in results if text and (" " not in text or "" not in text.split(" "))]
+    # No result may be empty, or have a space that stands beside no word.
+    return [(word, text) for word, text in results if all(text.split(" "))]
 
 
 _NO_GRAMS = np.zeros((0, 2), np.int64)
@@ -42,14 +42,19 @@ _NO_TRIE = Trie(*(np.zeros(0, kind) for kind in (np.int32, np.int32, np.uint8, n
 
 @inlined
 def _rarity(zipf: int) -> float:
-    return COST_PER_ZIPF * (8 - zipf / ZIPF_STEPS)
+    return SEARCH.cost_per_zipf * (HIGHEST_ZIPF - zipf / ZIPF_STEPS)
+
+
+@inlined
+def _least_still_to_pay(trie: Trie, node: int) -> float:
+    return _rarity(trie.best[node]) if node else SEARCH.next_word_cost
 
 
 @inlined
 def _advance(trie: Trie, grams: Array, state: int, code: int, is_letter: bool) -> tuple[int, float]:
     """The state after a character, or -1, and the cost of getting there. What is no letter may end a word."""
     if len(grams):
-        return extend(state, code), COST_PER_SURPRISE * (surprise(grams, state, code) - USUAL_SURPRISE)
+        return extend(state, code), SEARCH.cost_per_surprisal * (surprisal(grams, state, code) - SEARCH.usual_surprisal)
     onward = child(trie.letters, trie.children, state, code) if code != SPACE else -1
     if onward < 0 and not is_letter and (state == 0 or trie.zipf[state]):
         return 0, _rarity(trie.zipf[state]) if state else 0.0
@@ -71,10 +76,11 @@ def _step(
             if edited > budget:
                 break
             first, end = rewrites.offsets[lattice.choices[at, rank]], rewrites.offsets[lattice.choices[at, rank] + 1]
-            first += own == START_CODE and first < end and rewrites.codes[first] == SAME_CODE
+            if own == START_CODE and first < end and rewrites.codes[first] == SAME_CODE:
+                first += 1  # the start sign is not written
             state, key, length = old[source, STATE], old[source, HASH], old[source, LENGTH]
             paid = old_costs[source, PAID] + lattice.costs[at, rank]
-            for step in range(first, end + last):
+            for step in range(first, end + 1 if last else end):  # a space closes the last word
                 code, base = (rewrites.codes[step], rewrites.bases[step]) if step < end else (SPACE, 0)
                 if code == SAME_CODE:
                     code, base = own, lattice.words.bases[at]
@@ -84,15 +90,19 @@ def _step(
                     break
             if state < 0 or length + end - first > LONGEST:
                 continue
-            outlook = paid + (0 if last or len(grams) else _rarity(trie.best[state]) if state else 2)
+            outlook = paid
+            if not last and not len(grams):
+                outlook += _least_still_to_pay(trie, state)
             if size == len(new) and outlook >= new_costs[worst, OUTLOOK]:
                 continue
+            # It takes the slot of the same text, or else a free one, or else the worst.
             slot = 0
             while slot < size and new[slot, HASH] != key:
                 slot += 1
             if slot < size and outlook >= new_costs[slot, OUTLOOK]:
                 continue
-            slot = worst if slot == len(new) else slot
+            if slot == len(new):
+                slot = worst
             size = max(size, slot + 1)
             new_costs[slot, PAID], new_costs[slot, OUTLOOK], new_costs[slot, EDITED] = paid, outlook, edited
             new[slot, STATE], new[slot, HASH], new[slot, LENGTH] = state, key, length + end - first
@@ -102,9 +112,10 @@ def _step(
                 new[slot, TEXT + length + step - first] = (
                     own if rewrites.codes[step] == SAME_CODE else rewrites.codes[step]
                 )
-            for other in range(size if size == len(new) else 0):
-                if new_costs[other, OUTLOOK] > new_costs[worst, OUTLOOK]:
-                    worst = other
+            if size == len(new):
+                for other in range(size):
+                    if new_costs[other, OUTLOOK] > new_costs[worst, OUTLOOK]:
+                        worst = other
     return size
 
 
@@ -113,6 +124,7 @@ def _search(
     lattice: Lattice, words: Array, trie: Trie, grams: Array, most: int, margin: float, budget: float, beams: Array,
     costs: Array, found: Array, offsets: Array, texts: Array,
 ) -> int:  # fmt: skip
+    """Write each result's word to `found` and its text to `texts`, and return their number."""
     count = 0
     for word in words:
         now, size, end = 0, 1, lattice.words.offsets[word + 1]
@@ -131,81 +143,10 @@ def _search(
                     top = other
             if costs[now, top, OUTLOOK] > limit:
                 break
-            limit, costs[now, top, OUTLOOK] = min(limit, costs[now, top, OUTLOOK] + margin), np.inf
+            limit = min(limit, costs[now, top, OUTLOOK] + margin)
+            costs[now, top, OUTLOOK] = np.inf  # taken
             found[count], offsets[count + 1] = word, offsets[count] + beams[now, top, LENGTH]
             for step in range(beams[now, top, LENGTH]):
                 texts[offsets[count] + step] = beams[now, top, TEXT + step]
             count += 1
     return count
-
-
-COST, CHANNEL, TYPO_COUNT, COSTLIEST = range(4)
-UNREACHED = 200
-
-
-def rewriting_costs(lattice: Lattice, words: Array, targets: Packed) -> Array:
-    """For each word and target, the columns named above, on the cheapest way from the one to the other."""
-    costs = np.zeros((len(words), 4), np.float32)
-    _rewriting_costs(lattice, words, targets, np.zeros((LONGEST + 1, LONGEST + 1, 4), np.float32), costs)
-    return costs
-
-
-@inner
-def _rewriting_costs(lattice: Lattice, words: Array, targets: Packed, cells: Array, result: Array) -> None:
-    source, rewrites, text = lattice.words.codes, lattice.rewrites, targets.codes
-    for pair in range(len(words)):
-        start, first = lattice.words.offsets[words[pair]], targets.offsets[pair]
-        height = min(lattice.words.offsets[words[pair] + 1] - start, LONGEST)
-        width = min(targets.offsets[pair + 1] - first, LONGEST - 1)
-        for i in range(height + 1):
-            for j in range(width + 1):
-                cells[i, j, COST] = UNREACHED if i or j else 0
-        cells[height, width, CHANNEL] = cells[height, width, TYPO_COUNT] = cells[height, width, COSTLIEST] = UNREACHED
-        for i in range(height + 1):
-            cheapest = UNREACHED
-            for j in range(width + 1):
-                cheapest = min(cheapest, cells[i, j, COST] + TYPO * abs(width - j - height + i) / 2)
-            own = source[start + i] if i < height else -1
-            for j in range(width + 1):
-                # Cells far dearer than the best of their row are not worth extending.
-                if i < height and cells[i, j, COST] + TYPO * abs(width - j - height + i) / 2 > cheapest + 1.6 * TYPO:
-                    continue
-                if j < width:
-                    _relax(cells, i, j, 0, 1, TYPO, TYPO, 1)
-                if i == height:
-                    continue
-                _relax(cells, i, j, 1, 0, TYPO, TYPO, 1)
-                if j < width:
-                    _relax(cells, i, j, 1, 1, TYPO, TYPO, 1)
-                if (
-                    i + 1 < height
-                    and j + 1 < width
-                    and own == text[first + j + 1]
-                    and source[start + i + 1] == text[first + j]
-                ):
-                    _relax(cells, i, j, 2, 2, TYPO, TYPO, 1)
-                for rank in range(KEPT):
-                    if lattice.costs[start + i, rank] > 2 * TYPO:
-                        break
-                    rewrite, written, fits = lattice.choices[start + i, rank], 0, True
-                    for at in range(rewrites.offsets[rewrite], rewrites.offsets[rewrite + 1]):
-                        code = own if rewrites.codes[at] == SAME_CODE else rewrites.codes[at]
-                        if code != START_CODE:
-                            fits = j + written < width and text[first + j + written] == code
-                            written += 1
-                            if not fits:
-                                break
-                    if fits:
-                        _relax(cells, i, j, 1, written, lattice.costs[start + i, rank], lattice.channel[rewrite], 0)
-        for column in range(4):
-            result[pair, column] = cells[height, width, column]
-
-
-@inlined
-def _relax(cells: Array, i: int, j: int, read: int, written: int, cost: float, channel: float, typos: int) -> None:
-    down, right = i + read, j + written
-    if cells[i, j, COST] + cost < cells[down, right, COST]:
-        cells[down, right, COST] = cells[i, j, COST] + cost
-        cells[down, right, CHANNEL] = cells[i, j, CHANNEL] + channel
-        cells[down, right, TYPO_COUNT] = cells[i, j, TYPO_COUNT] + typos
-        cells[down, right, COSTLIEST] = max(cells[i, j, COSTLIEST], cost)

@@ -1,16 +1,19 @@
 """A character 6-gram model with Witten-Bell smoothing: how much a string looks like a word of the language."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import SPACE, Array, Packed, compiled, hash_step, inlined, pack
+from .arrays import SPACE, Array, Packed, compiled, hash_step, inlined, inner, pack
 
 ORDER, BITS = 6, 10
 """An n-gram is one integer, of so many bits per character."""
 WORD_START = SPACE + 1
+GRAM, COUNTS = range(2)
 USE = 1 << 24
-"""A table row is an n-gram, and its count times USE plus the number of different characters that follow it."""
+"""A model is a hash table. A row has an n-gram, and its count times USE plus its number of distinct successors."""
+UNSEEN_PROBABILITY = 0.002
 
 
 def learn_spelling(words: list[str]) -> Array:
@@ -21,14 +24,25 @@ def learn_spelling(words: list[str]) -> Array:
 @inlined
 def _row(grams: Array, gram: int) -> int:
     row = hash_step(0, gram) & (len(grams) - 1)
-    while grams[row, 1] and grams[row, 0] != gram:
+    while grams[row, COUNTS] and grams[row, GRAM] != gram:
         row = (row + 1) & (len(grams) - 1)
     return row
 
 
 @inlined
+def _followed_by(gram: int, code: int) -> int:
+    # 1021 is the largest prime that fits in BITS, and 0 stands for no character.
+    return (gram << BITS) | (code % 1021 + 1)
+
+
+@inlined
+def _last(gram: int, length: int) -> int:
+    return gram & ((1 << BITS * length) - 1)
+
+
+@inlined
 def extend(history: int, code: int) -> int:
-    return WORD_START if code == SPACE else ((history << BITS) | (code % 1021 + 1)) & ((1 << BITS * (ORDER - 1)) - 1)
+    return WORD_START if code == SPACE else _last(_followed_by(history, code), ORDER - 1)
 
 
 @compiled
@@ -36,20 +50,20 @@ def _count(words: Packed, size: int) -> Array:
     grams = np.zeros((size, 2), np.int64)
     history, free = WORD_START, size * 3 // 4
     empty = _row(grams, 0)
-    grams[empty, 1] = USE + 1
+    grams[empty, COUNTS] = USE + 1
     for code in words.codes:
-        grams[empty, 1] += USE
+        grams[empty, COUNTS] += USE
         for length in range(ORDER):
-            context = history & ((1 << BITS * length) - 1)
-            gram = (context << BITS) | (code % 1021 + 1)
+            context = _last(history, length)
+            gram = _followed_by(context, code)
             row, context_row = _row(grams, gram), _row(grams, context)
-            if not grams[row, 1]:
+            if not grams[row, COUNTS]:
                 if not free:
                     break
                 free -= 1
-                grams[row, 0] = gram
-                grams[context_row, 1] += grams[context_row, 1] > 0
-            grams[row, 1] += USE
+                grams[row, GRAM] = gram
+                grams[context_row, COUNTS] += grams[context_row, COUNTS] > 0
+            grams[row, COUNTS] += USE
             if context == history:
                 break
         history = extend(history, code)
@@ -57,32 +71,43 @@ def _count(words: Packed, size: int) -> Array:
 
 
 @inlined
-def surprise(grams: Array, history: int, code: int) -> float:
+def surprisal(grams: Array, history: int, code: int) -> float:
     """The negative log probability of a character; a space ends the word."""
-    probability = 0.002
+    probability = UNSEEN_PROBABILITY
     for length in range(ORDER):
-        context = history & ((1 << BITS * length) - 1)
-        uses, followers = divmod(grams[_row(grams, context), 1], USE)
+        context = _last(history, length)
+        uses, followers = divmod(grams[_row(grams, context), COUNTS], USE)
         if not followers:
             break
-        count = grams[_row(grams, (context << BITS) | (code % 1021 + 1)), 1] // USE
+        count = grams[_row(grams, _followed_by(context, code)), COUNTS] // USE
         probability = (count + 2 * followers * probability) / (uses + 2 * followers)
         if context == history:
             break
     return -math.log(probability)
 
 
-@compiled
-def strangeness(grams: Array, texts: Packed) -> Array:
-    """Per text, the total, the mean and the highest surprise of its characters."""
-    scores = np.zeros((len(texts.offsets) - 1, 3), np.float32)
-    for text in range(len(scores)):
+class Surprisals(NamedTuple):
+    """Per text, over its characters and its end."""
+
+    total: Array
+    mean: Array
+    highest: Array
+
+
+def surprisals(grams: Array, texts: Packed) -> Surprisals:
+    found = Surprisals(*np.zeros((len(Surprisals._fields), len(texts.offsets) - 1), np.float32))
+    _surprisals(grams, texts, found)
+    return found
+
+
+@inner
+def _surprisals(grams: Array, texts: Packed, found: Surprisals) -> None:
+    for text in range(len(texts.offsets) - 1):
         history, start, end = WORD_START, texts.offsets[text], texts.offsets[text + 1]
         for at in range(start, end + 1):
             code = texts.codes[at] if at < end else SPACE
-            cost = surprise(grams, history, code)
+            cost = surprisal(grams, history, code)
             history = extend(history, code)
-            scores[text, 0] += cost
-            scores[text, 2] = max(scores[text, 2], cost)
-        scores[text, 1] = scores[text, 0] / (end - start + 1)
-    return scores
+            found.total[text] += cost
+            found.highest[text] = max(found.highest[text], cost)
+        found.mean[text] = found.total[text] / (end - start + 1)

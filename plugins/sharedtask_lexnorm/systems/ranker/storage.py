@@ -1,10 +1,16 @@
 """Saved models: a JSON file of the structure, and the arrays beside it. Loading runs no code from them."""
 
 import dataclasses
+import hashlib
+import io
+import json
+from collections.abc import Callable
 from pathlib import Path
 from types import UnionType
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+from zipfile import ZipFile
 
+import msgspec
 import numpy as np
 
 from sharedtask import reading_description, write_description
@@ -12,47 +18,78 @@ from sharedtask import reading_description, write_description
 from .arrays import Array
 
 FORMAT = 1
+STORED_NAMES = {
+    "cascade": "chooser",
+    "key_counts": "record",
+    "first_pass": "screen",
+    "reranker": "judge",
+    "generator": "knowledge",
+    "replacements": "memory",
+}
+"""What the format calls these fields. Any other is stored under its own name, so renaming it needs a line here."""
 Stored = TypeVar("Stored")
-
-
-def _fields(kind: Any) -> dict[str, Any] | None:
-    """The types of a dataclass's or a named tuple's fields."""
-    return get_type_hints(kind) if dataclasses.is_dataclass(kind) or hasattr(kind, "_fields") else None
 
 
 def save(model: Any, stem: Path) -> None:
     """Write `stem` with the suffixes .json and .npz."""
     arrays: dict[str, Any] = {}
-
-    def encode(value: Any) -> Any:
-        if isinstance(value, np.ndarray):
-            arrays[name := str(len(arrays))] = value
-            return name
-        if fields := _fields(type(value)):
-            return {name: encode(getattr(value, name)) for name in fields}
-        return [encode(item) for item in value] if isinstance(value, list) else value
-
-    write_description(stem.with_suffix(".json"), FORMAT, model=encode(model))
+    structure = _encode(model, arrays)
     np.savez(stem.with_suffix(".npz"), **arrays)
+    with ZipFile(stem.with_suffix(".npz")) as archive:
+        write_description(stem.with_suffix(".json"), FORMAT, model=structure, digest=_digest(structure, archive))
 
 
-def load(kind: type[Stored], stem: Path) -> Stored:
-    def decode(kind: Any, value: Any) -> Any:
-        if value is None:
-            return None
-        if kind == Array:
-            return arrays[value]
-        if isinstance(kind, UnionType):
-            return decode(get_args(kind)[0], value)
-        if fields := _fields(kind):
-            return kind(**{name: decode(field, value[name]) for name, field in fields.items()})
-        if get_origin(kind) is list and _fields(get_args(kind)[0]):
-            return [decode(get_args(kind)[0], item) for item in value]
-        return value
-
+def load(kind: type[Stored], stem: Path, check: Callable[[Stored], None]) -> Stored:
+    """Read what `save` wrote. `check` raises a ValueError for a model that is unsafe to use."""
     with (
         reading_description(stem.with_suffix(".json"), FORMAT) as stored,
-        np.load(stem.with_suffix(".npz"), allow_pickle=False) as arrays,
+        stem.with_suffix(".npz").open("rb") as file,
     ):
-        model: Stored = decode(kind, stored["model"])
+        try:
+            archive = ZipFile(file)
+            # Reading a member whole verifies its checksum.
+            arrays = {name.removesuffix(".npy"): np.load(io.BytesIO(archive.read(name))) for name in archive.namelist()}
+            model: Stored = _decode(kind, stored["model"], arrays)
+        except (RuntimeError, msgspec.ValidationError) as error:  # the former from a zip header that is damaged
+            raise ValueError(error) from error
+        # The first release wrote no digest.
+        if "digest" in stored and stored["digest"] != _digest(stored["model"], archive):
+            raise ValueError("its files have changed since they were saved")
+        check(model)
     return model
+
+
+def _digest(structure: Any, archive: ZipFile) -> str:
+    checksums = {member.filename: member.CRC for member in archive.infolist()}
+    return hashlib.sha256(json.dumps([structure, checksums]).encode()).hexdigest()
+
+
+def _fields(kind: Any) -> dict[str, Any]:
+    """The types of a dataclass's or a named tuple's fields; none for any other type."""
+    return get_type_hints(kind) if dataclasses.is_dataclass(kind) or hasattr(kind, "_fields") else {}
+
+
+def _encode(value: Any, arrays: dict[str, Array]) -> Any:
+    """The value as JSON. Its arrays go to `arrays`, and their names take their place."""
+    if isinstance(value, np.ndarray):
+        name = str(len(arrays))
+        arrays[name] = value
+        return name
+    if fields := _fields(type(value)):
+        return {STORED_NAMES.get(name, name): _encode(getattr(value, name), arrays) for name in fields}
+    if isinstance(value, list):
+        return [_encode(item, arrays) for item in value]
+    return value
+
+
+def _decode(kind: Any, value: Any, arrays: dict[str, Array]) -> Any:
+    if kind == Array:
+        return arrays[value]
+    if isinstance(kind, UnionType):  # X | None
+        return None if value is None else _decode(get_args(kind)[0], value, arrays)
+    if fields := _fields(kind):
+        parts = {name: _decode(field, value[STORED_NAMES.get(name, name)], arrays) for name, field in fields.items()}
+        return kind(**parts)
+    if get_origin(kind) is list and _fields(item_kind := get_args(kind)[0]):
+        return [_decode(item_kind, item, arrays) for item in value]
+    return msgspec.convert(value, kind)

@@ -10,21 +10,25 @@ from sharedtask import offsets_of
 
 from .arrays import Array, owners
 from .lexicon import Lexicon
+from .settings import FEATURES
 
 WORD, MENTION, HASHTAG, ADDRESS, NUMBER, SYMBOLS = range(6)
 PROTECTED = (MENTION, HASHTAG, ADDRESS)
-TRUSTED_SHARE = 0.02
-"""Tokens of a protected kind are open to change only if training changes this share of them."""
+"""The kinds that stay as they are, unless training often changes them."""
 KINDS = re.compile(
     r"(\W{0,3}@\w)|(\W{0,3}#\w)|(\W{0,3}(?:https?:|www\.|[\w.+-]{1,64}@\w+\.\w|[\w.-]{1,64}\.[a-z]{2,4}/))"
     r"|(\W*\d[\W\d]*$)|([\W_]*$)"
 )
 CASELESS, LOWER, TITLE, INITIAL, UPPER, MIXED = range(6)
+"""The shapes of a token's capitals. INITIAL is a lone capital, such as I."""
 
 
 def kind_of(word: str) -> int:
-    match = None if word.isalpha() else KINDS.match(word[:200])
-    return match.lastindex or WORD if match else WORD
+    if word.isalpha():
+        return WORD
+    # The pattern has a group for each kind after WORD, in their order.
+    match = KINDS.match(word[: FEATURES.longest_described])
+    return match.lastindex if match and match.lastindex else WORD
 
 
 def shape_of(text: str) -> int:
@@ -46,6 +50,8 @@ def number(words: Sequence[str]) -> tuple[list[str], Array]:
 
 @dataclass
 class Tokens:
+    """The tokens of a text, end to end."""
+
     raw: list[str]
     lowered: list[str]
     offsets: Array

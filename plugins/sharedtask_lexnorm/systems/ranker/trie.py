@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Array, Packed, compiled, inlined, pack
+from .arrays import Array, Packed, compiled, inlined, inner, pack
 
 ZIPF_STEPS = 25
 """Frequencies are Zipf values (log10 of uses per billion words), stored in bytes at this many steps each."""
+HIGHEST_ZIPF = 8
 
 LOWER, CAPITALIZED, UPPER = 1, 2, 4
 """The ways in which a dictionary writes a word."""
@@ -34,7 +35,8 @@ def build_trie(words: list[str], zipf: Array, forms: Array) -> Trie:
 
 @compiled
 def _build(words: Packed, order: Array, steps: Array, cases: Array) -> tuple[Array, Array, Array, Array, Array]:
-    shared = np.zeros(len(order), np.int32)
+    """The first pass over the sorted words counts the nodes of each depth, and the second fills them in."""
+    shared = np.zeros(len(order), np.int32)  # letters that a word has in common with the one before
     levels = np.zeros(len(words.codes) + 3, np.int32)
     deepest = before = before_end = 0
     for rank in range(len(order)):
@@ -42,7 +44,8 @@ def _build(words: Packed, order: Array, steps: Array, cases: Array) -> tuple[Arr
         same = 0
         while same < min(end - start, before_end - before) and words.codes[start + same] == words.codes[before + same]:
             same += 1
-        shared[rank], before, before_end, deepest = same, start, end, max(deepest, end - start)
+        shared[rank], deepest = same, max(deepest, end - start)
+        before, before_end = start, end
         for depth in range(same, end - start):
             levels[depth + 1] += 1
     levels[0] = 1
@@ -82,20 +85,39 @@ def child(letters: Array, children: Array, node: int, code: int) -> int:
     return int(low) if letters[np.uint64(low)] == code else -1
 
 
-ZIPF, RARITY, IN_LOWER, IN_CAPITALIZED, IN_UPPER, UNKNOWN_TAIL, AFTER_STEM, STEM_ZIPF = range(8)
-
-
-@compiled
-def look_up(trie: Trie, texts: Packed) -> Array:
-    """A row per text, with the columns named above.
+class Entries(NamedTuple):
+    """What a word list says of each text.
 
     A text that is not listed whole is cut at what is no letter, and its least known word speaks for it.
     """
-    facts = np.zeros((len(texts.offsets) - 1, 8), np.float32)
-    for text in range(len(facts)):
+
+    zipf: Array
+    rarity: Array
+    """The sum over its words of how far each is below `HIGHEST_ZIPF`."""
+    in_lower: Array
+    """1 if the dictionary writes it so, as for the next two."""
+    in_capitalized: Array
+    in_upper: Array
+    unknown_tail: Array
+    """How many characters follow the longest start that it shares with a listed word."""
+    after_stem: Array
+    """How many follow the longest listed word that it starts with."""
+    stem_zipf: Array
+    """Of the commonest word that shares all but its ending."""
+
+
+def look_up(trie: Trie, texts: Packed) -> Entries:
+    entries = Entries(*np.zeros((len(Entries._fields), len(texts.offsets) - 1), np.float32))
+    _look_up(trie, texts, entries)
+    return entries
+
+
+@inner
+def _look_up(trie: Trie, texts: Packed, entries: Entries) -> None:
+    for text in range(len(texts.offsets) - 1):
         start, end = texts.offsets[text], texts.offsets[text + 1]
         lowest, stop, whole = 256, end, True
-        while start < end:
+        while start < end:  # first the whole text, then each of its words
             node, at, stem, stem_zipf = 0, start, start, 0
             while at < stop:
                 node = child(trie.letters, trie.children, node, texts.codes[at])
@@ -108,17 +130,19 @@ def look_up(trie: Trie, texts: Packed) -> Array:
                     stem_zipf = trie.best[node]
             zipf = trie.zipf[node] if node > 0 else 0
             if stop > start and (zipf or not whole):
-                facts[text, RARITY] += 8 - zipf / ZIPF_STEPS
+                entries.rarity[text] += HIGHEST_ZIPF - zipf / ZIPF_STEPS
                 if zipf < lowest:
-                    lowest, forms = zipf, trie.forms[node] if node > 0 else 0
-                    facts[text, ZIPF] = zipf / ZIPF_STEPS
-                    for bit in range(3):
-                        facts[text, IN_LOWER + bit] = (forms >> bit) & 1
-                    facts[text, UNKNOWN_TAIL], facts[text, AFTER_STEM] = stop - at, stop - stem
-                    facts[text, STEM_ZIPF] = stem_zipf / ZIPF_STEPS
+                    lowest = zipf
+                    forms = trie.forms[node] if node > 0 else 0
+                    entries.zipf[text] = zipf / ZIPF_STEPS
+                    entries.in_lower[text] = (forms & LOWER) != 0
+                    entries.in_capitalized[text] = (forms & CAPITALIZED) != 0
+                    entries.in_upper[text] = (forms & UPPER) != 0
+                    entries.unknown_tail[text] = stop - at
+                    entries.after_stem[text] = stop - stem
+                    entries.stem_zipf[text] = stem_zipf / ZIPF_STEPS
             if zipf or not whole:
                 start = stop + 1
             whole, stop = False, start
             while stop < end and texts.bases[stop]:
                 stop += 1
-    return facts

@@ -8,9 +8,11 @@ import numpy as np
 from .arrays import (
     Array,
     combine,
+    feature_table,
     fingerprints,
     hashes,
     inner,
+    key_table,
     mean_of_others,
     owners,
     pack,
@@ -19,154 +21,177 @@ from .arrays import (
     ranks,
     shifted,
     sum_of_others,
-    table,
-)  # fmt: skip
-from .candidates import PLAIN_LETTERS, Candidates, Knowledge
-from .chooser import Options
-from .lexicon import ENGLISH_ZIPF, LANGUAGE_CONTRAST, Lexicon
-from .memory import JOIN, Memory, replacements
-from .tally import Tally
+)
+from .candidates import CandidateGenerator, Candidates
+from .cascade import Options
+from .counts import CountTable
+from .differences import PLAIN_LETTERS
+from .lexicon import Lexicon
+from .merges import Merge, possible_merges
+from .replacements import JOIN, replacements_in
+from .settings import FEATURES
 from .tokens import LOWER, UPPER, WORD, Tokens, number
-from .trie import ZIPF
 
-LONGEST_MERGE, LONGEST_SPELLED_OUT = 6, 24
+FEATURE_COUNT, KEY_COUNT = 106, 10
+"""Of each option. A saved model is checked against them."""
 EDIT_KEY = 0
 """The column of `Options.keys` that is the same for the same change to any word."""
+NO_RIVAL = -99
+"""The rough score of the best change, where there is none."""
 Suggestions = list[dict[str, float]]
-"""Per token, words that an adviser proposes for it, each with its merit, which is above 0."""
+"""Per token, words that an auxiliary model proposes for it, each with a score above 0."""
+Labelled = tuple[Tokens, list[str]]
+"""Tokens, and their gold in lower case."""
 
 
 @dataclass
 class WordOptions:
-    knowledge: Knowledge
-    bigrams: Tally
+    """What makes the options for a text's words, and their features."""
+
+    generator: CandidateGenerator
+    bigrams: CountTable
     """Uses of each word and each two in a row in the normalized training text. Hash 0 is a sentence's edge."""
     size: int
+    """How many words that text has."""
 
     @classmethod
-    def learn(cls, parts: list[tuple[Tokens, list[str]]], lexicon: Lexicon, seed: int) -> "WordOptions":
+    def learn(cls, parts: list[Labelled], lexicon: Lexicon, seed: int) -> "WordOptions":
         pairs: Counter[tuple[str, str]] = Counter()
         grams = []
         for tokens, gold in parts:
-            pairs.update(replacements(tokens, gold))
+            pairs.update(replacements_in(tokens, gold))
             prints, sentences = fingerprints(pack(gold)), tokens.sentences
             before, after = shifted(prints.last, sentences, -1), shifted(prints.first, sentences, 1)
             ends = after == 0
             grams += [prints.first, after[ends], combine(before, prints.first), combine(prints.last, after)[ends]]
-        return cls(Knowledge.learn(pairs, lexicon, seed), Tally.of(np.concatenate(grams)), pairs.total())
+        generator = CandidateGenerator.learn(pairs, lexicon, seed)
+        return cls(generator, CountTable.of(np.concatenate(grams)), pairs.total())
 
     def options(self, tokens: Tokens, lexicon: Lexicon, spelling: Array, suggested: Suggestions | None) -> Options:
-        sentences, size = tokens.sentences, len(tokens.raw)
-        merges = _merges(tokens, self.knowledge.memory, lexicon)
-        words, ids = number(tokens.lowered + [JOIN.join(tokens.lowered[at : at + span]) for at, span in merges])
+        sentences = tokens.sentences
+        merges = possible_merges(tokens, self.generator.replacements, lexicon)
+        joined = [JOIN.join(tokens.lowered[at : at + span]) for at, span in merges]
+        words, numbers = number(tokens.lowered + joined)
+        ids = numbers[: len(tokens.raw)]
         further = [(word, text) for word, texts in zip(ids.tolist(), suggested or [], strict=False) for text in texts]
-        found = self.knowledge.candidates(words, lexicon, spelling, further)
-        rows, places, spans = _spread(found, ids, merges)
-        merits = np.zeros((len(rows), 0))
+        found = self.generator.candidates(words, lexicon, spelling, further)
+
+        # From here on, `rows` has each option's row in `found`.
+        rows, places, spans = _spread(found, numbers, merges)
+        suggestion_scores = np.zeros((len(rows), 0))
         if suggested is not None:
-            merits = np.array([suggested[at].get(text, 0) for at, text in zip(places, found.texts[rows], strict=True)])
+            scores = np.array([suggested[at].get(text, 0) for at, text in zip(places, found.texts[rows], strict=True)])
             # What was proposed for a word in one sentence is no option in another.
-            fitting = (merits > 0) | ~found.only_suggested[rows]
-            rows, places, spans, merits = rows[fitting], places[fitting], spans[fitting], merits[fitting]
-        ids = ids[:size]
+            fitting = (scores > 0) | ~found.only_suggested[rows]
+            rows, places, spans, suggestion_scores = rows[fitting], places[fitting], spans[fitting], scores[fitting]
         originals = found.offsets[ids[places]]
         keeps = rows == originals
+        tails = places + spans - 1
 
-        promise, own = found.promise[rows], found.promise[originals]
-        rival = per_run(np.maximum, np.where(keeps, -99, promise), places)
-        rivalry = table(ranks(promise, places), promise - np.maximum(rival, own), rival - own, spans)
-
-        # Neighbours are taken to be their likeliest candidates, by a rule of thumb.
-        thumb = np.where(found.only_suggested, -np.inf, found.promise + 4 * found.prior.clip(0))
-        guesses = np.flatnonzero(ranks(thumb, owners(found.offsets)) == 0)[ids]
-        prints, tails = found.prints, places + spans - 1
-        before = shifted(prints.last[guesses], sentences, -1)[places]
-        after = shifted(prints.first[guesses], sentences, 1)[tails]
-        fit = table(self._fit(before, prints.first[rows]), self._fit(prints.last[rows], after))
-
-        text, edit = prints.exact[rows], found.edits[rows]
-        change, ending = combine(prints.exact[originals], text), hashes([word[-2:] for word in words])[ids]
-        keys = [
-            edit, combine(edit, ending[places]), combine(edit, before), combine(edit, after),
-            combine(change, before), combine(change, after), combine(change, tokens.shapes[places]),
-            *(combine(change, shifted(ending, sentences, by)[places]) for by in (-1, 1)),
-            np.where(spans > 1, combine(edit, found.words.prints.exact[ids[tails]]), text),
-        ]  # fmt: skip
-        habits = [
-            _share_elsewhere(found.letters[rows], letters, sentences, places)
-            for letters in (found.typed[ids], found.letters[guesses])
-        ]
-        features = table(
-            found.features[rows], found.word_features[ids[places]], rivalry, fit,
-            fit - fit[keeps][np.cumsum(keeps) - 1], _surroundings(tokens, found, ids, guesses)[places], *habits, merits,
-        )  # fmt: skip
-        return Options(
-            places, sentences[places], found.texts[rows], spans, keeps, found.prior[rows], features, np.stack(keys, 1)
+        guesses = _guesses(found)[ids]
+        before = shifted(found.prints.last[guesses], sentences, -1)[places]
+        after = shifted(found.prints.first[guesses], sentences, 1)[tails]
+        fit = feature_table(
+            with_word_before=self._bigram_features(before, found.prints.first[rows]),
+            with_word_after=self._bigram_features(found.prints.last[rows], after),
+        )
+        rough_score, original_score = found.rough_score[rows], found.rough_score[originals]
+        best_change = per_run(np.maximum, np.where(keeps, NO_RIVAL, rough_score), places)
+        features = feature_table(
+            of_candidate=found.features[rows],
+            of_word=found.word_features[ids[places]],
+            rank=ranks(rough_score, places),
+            behind_best=rough_score - np.maximum(best_change, original_score),
+            gain_of_best_change=best_change - original_score,
+            span=spans,
+            fit=fit,
+            gain_in_fit=fit - fit[keeps][np.cumsum(keeps) - 1],
+            of_token=_token_features(tokens, found, ids, guesses)[places],
+            typed_elsewhere=_share_elsewhere(found.letters[rows], found.typed[ids], sentences, places),
+            restored_elsewhere=_share_elsewhere(found.letters[rows], found.letters[guesses], sentences, places),
+            suggestion_score=suggestion_scores,
         )
 
-    def _fit(self, first: Array, second: Array) -> Array:
-        """How often two words were seen in a row, and how much more often than by chance."""
-        together, one, other = (self.bigrams.get(keys) for keys in (combine(first, second), first, second))
-        return table(np.log1p(together), np.log((together + 0.3) / (one * other / max(self.size, 1) + 0.3)))
+        text, edit = found.prints.exact[rows], found.edits[rows]
+        change = combine(found.prints.exact[originals], text)
+        ending = hashes([word[-2:] for word in words])[ids]
+        keys = key_table(
+            edit=edit,
+            edit_and_ending=combine(edit, ending[places]),
+            edit_and_word_before=combine(edit, before),
+            edit_and_word_after=combine(edit, after),
+            change_and_word_before=combine(change, before),
+            change_and_word_after=combine(change, after),
+            change_and_shape=combine(change, tokens.shapes[places]),
+            change_and_ending_before=combine(change, shifted(ending, sentences, -1)[places]),
+            change_and_ending_after=combine(change, shifted(ending, sentences, 1)[places]),
+            text_or_merged_word=np.where(spans > 1, combine(edit, found.words.prints.exact[ids[tails]]), text),
+        )
+        return Options(places, sentences[places], found.texts[rows], spans, keeps, found.prior[rows], features, keys)
+
+    def _bigram_features(self, first: Array, second: Array) -> Array:
+        together = self.bigrams.get(combine(first, second))
+        by_chance = self.bigrams.get(first) * self.bigrams.get(second) / max(self.size, 1)
+        return feature_table(
+            log_count=np.log1p(together),
+            mutual_information=np.log(FEATURES.bigram.ratio(together, by_chance)),
+        )
 
 
-def _spread(found: Candidates, ids: Array, merges: list[tuple[int, int]]) -> tuple[Array, Array, Array]:
+def _guesses(found: Candidates) -> Array:
+    """Each word's likeliest candidate by a rule of thumb, which stands for it as a neighbour."""
+    scores = found.rough_score + FEATURES.prior_weight * found.prior.clip(0)
+    scores[found.only_suggested] = -np.inf
+    return np.flatnonzero(ranks(scores, owners(found.offsets)) == 0)
+
+
+def _spread(found: Candidates, ids: Array, merges: list[Merge]) -> tuple[Array, Array, Array]:
     """The candidate, place and span of each option. `ids` has the word of each token, then of each merge."""
     size = len(ids) - len(merges)
-    heads = np.array([*range(size), *(at for at, _ in merges)], np.int64)
-    spans = np.array([*[1] * size, *(span for _, span in merges)], np.int64)
+    places = np.array([*range(size), *(merge.at for merge in merges)], np.int64)
+    spans = np.ones(len(ids), np.int64)
+    spans[size:] = [merge.span for merge in merges]
+    # A word's first candidate is itself, which is no option for a merge.
     starts = found.offsets[ids] + (spans > 1)
     counts = found.offsets[ids + 1] - starts
-    counts[np.bincount(heads, counts)[heads] == 1] = 0
-    order = np.argsort(heads, kind="stable")
+    has_no_choice = np.bincount(places, counts)[places] == 1
+    counts[has_no_choice] = 0
+    order = np.argsort(places, kind="stable")
     entries = np.repeat(order, counts[order])
-    return ranges(starts[order], counts[order]), heads[entries], spans[entries]
+    return ranges(starts[order], counts[order]), places[entries], spans[entries]
 
 
-def _merges(tokens: Tokens, memory: Memory, lexicon: Lexicon) -> list[tuple[int, int]]:
-    """The first token and the length of each run that is like a merge in training or would make a known word."""
-    if not memory.merge_starts:
-        return []
-    words = tokens.lowered
-    room = (tokens.offsets[tokens.sentences + 1] - np.arange(len(words))).tolist()
-    merges = {
-        (at, span)
-        for at, word in enumerate(words)
-        if word in memory.merge_starts
-        for span in range(2, min(room[at], LONGEST_MERGE) + 1)
-        if JOIN.join(words[at : at + span]) in memory.seen
-    }
-    if not memory.joiners:
-        return sorted(merges)
-    pairs = [at for at, word in enumerate(words) if room[at] > 1 and word.isalnum() and words[at + 1].isalpha()]
-    heads, zipf = np.array(pairs, np.int64), lexicon.zipf(words)
-    joined = lexicon.zipf([words[at] + words[at + 1] for at in pairs])
-    likelier = (joined > 0) & (joined > zipf[heads] + zipf[heads + 1] - 8)
-    for at, likely, common in zip(pairs, likelier.tolist(), (zipf[heads + 1] > 6.5).tolist(), strict=True):
-        if likely or words[at] == words[at + 1] or (words[at + 1] in memory.merge_ends and not common):
-            merges.add((at, 2))
-    letters = 0
-    for at in reversed(range(len(words))):
-        letters = (letters if room[at] > 1 else 0) + 1 if len(words[at]) == 1 and words[at].isalpha() else 0
-        is_first = at == 0 or room[at - 1] == 1 or len(words[at - 1]) > 1 or not words[at - 1].isalpha()
-        if 2 < letters <= LONGEST_SPELLED_OUT and is_first:
-            merges.add((at, letters))
-    return sorted(merges)
-
-
-def _surroundings(tokens: Tokens, found: Candidates, ids: Array, guesses: Array) -> Array:
+def _token_features(tokens: Tokens, found: Candidates, ids: Array, guesses: Array) -> Array:
     """Per token: where it stands, what its neighbours are like, and how the rest of its sentence is written."""
     sentences, words, shapes = tokens.sentences, found.words, tokens.shapes
-    kind, zipf, english = words.kinds[ids], words.listed[ids, ZIPF], words.listed[ids, ENGLISH_ZIPF]
-    changed, is_word, number = guesses != found.offsets[ids], kind == WORD, np.arange(len(ids))
-    standard = (words.kept[ids] + 0.5) / (words.seen[ids] + 1) * is_word
-    shares = [changed, is_word & (zipf == 0), english > zipf, shapes == LOWER, shapes == UPPER, standard]
-    return table(
-        shapes, number - tokens.offsets[sentences], tokens.offsets[sentences + 1] - 1 - number,
-        *(shifted(values, sentences, by, -1) for by in (-1, 1) for values in (kind, zipf, english - zipf, shapes)),
-        *(mean_of_others(share, sentences) for share in (*shares, words.listed[ids, LANGUAGE_CONTRAST])),
-        *(sum_of_others(sets >> PLAIN_LETTERS != 0, sentences) for sets in (found.typed[ids], found.letters[guesses])),
-    )  # fmt: skip
+    kind, zipf, english = words.kinds[ids], words.listed.zipf[ids], words.listed.english_zipf[ids]
+    is_word, at = kind == WORD, np.arange(len(ids))
+    kept_in_training = FEATURES.kept.ratio(words.kept[ids], words.seen[ids])
+
+    def neighbour(by: int) -> Array:
+        return feature_table(
+            kind=shifted(kind, sentences, by, outside=-1),
+            zipf=shifted(zipf, sentences, by, outside=-1),
+            englishness=shifted(english - zipf, sentences, by, outside=-1),
+            shape=shifted(shapes, sentences, by, outside=-1),
+        )
+
+    return feature_table(
+        shape=shapes,
+        tokens_before=at - tokens.offsets[sentences],
+        tokens_after=tokens.offsets[sentences + 1] - 1 - at,
+        previous=neighbour(-1),
+        next=neighbour(1),
+        others_changed=mean_of_others(guesses != found.offsets[ids], sentences),
+        others_unknown=mean_of_others(is_word & (zipf == 0), sentences),
+        others_english=mean_of_others(english > zipf, sentences),
+        others_in_lower_case=mean_of_others(shapes == LOWER, sentences),
+        others_in_capitals=mean_of_others(shapes == UPPER, sentences),
+        others_standard=mean_of_others(np.where(is_word, kept_in_training, 0), sentences),
+        others_language=mean_of_others(words.listed.language_contrast[ids], sentences),
+        others_typed_with_accents=sum_of_others(found.typed[ids] >> PLAIN_LETTERS != 0, sentences),
+        others_given_accents=sum_of_others(found.letters[guesses] >> PLAIN_LETTERS != 0, sentences),
+    )
 
 
 def _share_elsewhere(wanted: Array, letters: Array, sentences: Array, places: Array) -> Array:
@@ -176,7 +201,8 @@ def _share_elsewhere(wanted: Array, letters: Array, sentences: Array, places: Ar
     """
     others = np.zeros(len(letters), np.int64)
     _unite_others(letters, sentences, others)
-    return np.where(wanted == 0, -1, np.bitwise_count(wanted & others[places]) / np.bitwise_count(wanted).clip(1))
+    share = np.bitwise_count(wanted & others[places]) / np.bitwise_count(wanted).clip(1)
+    return np.where(wanted == 0, -1, share)
 
 
 @inner

@@ -1,4 +1,4 @@
-"""The ranker, advised by a masked language model. This module is light; `adviser` is the way into the engine."""
+"""The ranker, helped by a masked language model. This module is light; `language_model` is the way into the engine."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from sharedtask import Precision, SharedTaskError, check_pretrained
 from ..ranker import Ranker
 
 if TYPE_CHECKING:
-    from .adviser import LanguageModel
+    from .language_model import LanguageModel
 
 FAMILIES = ("bert", "camembert", "distilbert", "roberta", "xlm-roberta")
 """Those with absolute positions and full attention, on which `frames` relies."""
@@ -52,10 +52,10 @@ class RankerLm(Ranker):
             )
 
     @cached_property
-    def adviser(self) -> LanguageModel:
+    def auxiliary(self) -> LanguageModel:
         import torch
 
-        from .adviser import LanguageModel
+        from .language_model import LanguageModel
         from .readings import shared_readings
 
         torch.set_num_threads(self.context.threads)
@@ -64,8 +64,8 @@ class RankerLm(Ranker):
 
     def save(self, folder: Path) -> None:
         super().save(folder)
-        self.adviser.save(folder)
+        self.auxiliary.save(folder)
 
     def load(self, folder: Path) -> None:
         super().load(folder)
-        self.adviser.load(folder)
+        self.auxiliary.load(folder, self.fitted)

@@ -19,10 +19,13 @@ LEFT, RIGHT = 1, 1
 """How many neighbouring pieces a frame copies. Copying eight on each side was barely more accurate."""
 SENTENCE, COPY, BLANK, PIECE, QUERY = range(5)
 ID, POSITION, ROLE, FRAME, CANDIDATE, HIDES_FROM, HIDES_TO = range(7)
+"""The fields of a node: one position of the input. It does not see the sentence from HIDES_FROM up to HIDES_TO."""
 
 
 @dataclass
 class Layout:
+    """One input to the model: a sentence, and the frames and candidates added to it."""
+
     pieces: list[int]
     """The sentence, with the model's special tokens."""
     blank: int
@@ -55,6 +58,9 @@ class Layout:
         viewer, seen = nodes[:, :, None], nodes[:, None, :]
         outside = (seen[POSITION] < viewer[HIDES_FROM]) | (seen[POSITION] >= viewer[HIDES_TO])
         ahead = (viewer[ROLE] <= BLANK) | (seen[POSITION] > viewer[POSITION])
-        in_frame = (seen[FRAME] == viewer[FRAME]) & ((seen[ROLE] == COPY) | (seen[ROLE] == BLANK) & ahead)
-        behind = (seen[ROLE] == PIECE) & (seen[CANDIDATE] == viewer[CANDIDATE]) & (seen[POSITION] < viewer[POSITION])
-        return np.asarray((seen[ROLE] == SENTENCE) & outside | in_frame | behind | np.eye(len(self.nodes), dtype=bool))
+        of_sentence = (seen[ROLE] == SENTENCE) & outside
+        of_frame = (seen[FRAME] == viewer[FRAME]) & ((seen[ROLE] == COPY) | ((seen[ROLE] == BLANK) & ahead))
+        behind = seen[POSITION] < viewer[POSITION]
+        of_candidate = (seen[ROLE] == PIECE) & (seen[CANDIDATE] == viewer[CANDIDATE]) & behind
+        itself = np.eye(len(self.nodes), dtype=bool)
+        return np.asarray(of_sentence | of_frame | of_candidate | itself)

@@ -1,19 +1,17 @@
-"""A detector on the model's states: per kind of option, a linear correction to the screen's log odds."""
+"""Linear probes on the model's states: per kind of option, a correction to the first pass's log odds."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from ..ranker.arrays import Array
-from ..ranker.chooser import Lesson
-
-DIRECTIONS, PENALTY, FEWEST_USES = 192, 150.0, 12
-SAMPLED_STATES = 10_000
-LEAST_CURVATURE = 0.02
-"""Without it, one step would overshoot on the rows that the screen was wrongly sure of."""
+from ..ranker.cascade import Labels
+from .settings import PROBING
 
 
 class Probe(NamedTuple):
+    """A projection of the states, and a linear model on it for each kind of option."""
+
     mean: Array
     directions: Array
     keys: Array
@@ -29,21 +27,24 @@ class Probe(NamedTuple):
         return np.where(self.keys[at] == keys, scores, 0)
 
 
-def learn_probe(states: Array, keys: Array, probabilities: Array, lesson: Lesson) -> tuple[Probe, Array]:
-    """One Newton step of ridge logistic regression per key, from the screen's probabilities.
+def learn_probe(states: Array, keys: Array, probabilities: Array, labels: Labels) -> tuple[Probe, Array]:
+    """One Newton step of ridge logistic regression per key, from the first pass's probabilities.
 
     Also gives each row's scores as the other folds would have taught them.
     """
     mean, directions = states.mean(0), _directions(states)
-    vectors, errors = (states - mean) @ directions, (lesson.right - probabilities).astype(np.float32)
-    weighted = vectors * (probabilities * (1 - probabilities) + LEAST_CURVATURE).astype(np.float32)[:, None]
-    held_out, learned = np.zeros(keys.shape, np.float32), {0: np.zeros(vectors.shape[1], np.float32)}
-    ridge = PENALTY * np.eye(vectors.shape[1], dtype=np.float32)
+    vectors = (states - mean) @ directions
+    errors = (labels.right - probabilities).astype(np.float32)
+    curvatures = (probabilities * (1 - probabilities) + PROBING.least_curvature).astype(np.float32)
+    weighted = vectors * curvatures[:, None]
+    held_out = np.zeros(keys.shape, np.float32)
+    learned = {0: np.zeros(vectors.shape[1], np.float32)}  # so that a probe is never empty
+    ridge = PROBING.penalty * np.eye(vectors.shape[1], dtype=np.float32)
     for column, own in enumerate(keys.T):
         distinct, uses = np.unique(own, return_counts=True)
-        for key in distinct[uses >= FEWEST_USES].tolist():
+        for key in distinct[uses >= PROBING.fewest_uses].tolist():
             rows = np.flatnonzero(own == key)
-            parts = [rows[lesson.folds[rows] == fold] for fold in np.unique(lesson.folds[rows])]
+            parts = [rows[labels.folds[rows] == fold] for fold in np.unique(labels.folds[rows])]
             hessians = np.stack([weighted[part].T @ vectors[part] for part in parts])
             gradients = np.stack([errors[part] @ vectors[part] for part in parts])
             hessian, gradient = hessians.sum(0) + ridge, gradients.sum(0)
@@ -56,6 +57,6 @@ def learn_probe(states: Array, keys: Array, probabilities: Array, lesson: Lesson
 
 def _directions(states: Array) -> Array:
     """The principal ones, halfway to whitening: the weak ones count, but less than the strong."""
-    variances, directions = np.linalg.eigh(np.cov(states[:: len(states) // SAMPLED_STATES + 1].T))
-    scale = variances[-DIRECTIONS:].clip(1e-9) ** 0.25
-    return np.asarray(directions[:, -DIRECTIONS:] / scale / np.sqrt(np.mean(scale**2)), np.float32)
+    variances, directions = np.linalg.eigh(np.cov(states[:: len(states) // PROBING.sampled_states + 1].T))
+    scale = variances[-PROBING.directions :].clip(1e-9) ** 0.25
+    return np.asarray(directions[:, -PROBING.directions :] / scale / np.sqrt(np.mean(scale**2)), np.float32)

@@ -13,15 +13,12 @@ from sharedtask import Pretrained
 
 from ..ranker.arrays import Array
 from .frames import ID, POSITION, Layout
+from .settings import SCORING, SUGGESTING
 
 MOST_PIECES = 8
 """Per token or candidate; the rest of a longer one goes unread."""
 EXTRA_NODES, BATCH_NODES = 160, 1024
-COMMONEST_PIECES, GUESSES = 2000, 200
-TOTAL, FIRST, WORST, PIECES, ECHO, ECHO_OF_LAST, LIKENESS, RARITY = range(8)
-"""Of a candidate: its log probability, that of its first and of its least likely piece, and their number; the log
-probability of its first and last piece where the sentence's own token is not masked; how close its pieces' vectors are
-to that token's; and how late in the vocabulary its pieces come."""
+"""The most that an input adds to its sentence, and the most in a batch."""
 OPEN = ""
 """As a question's text, it asks for the likeliest words."""
 
@@ -34,18 +31,38 @@ class Question(NamedTuple):
     text: str
 
 
+class Scores(NamedTuple):
+    """The answer to a question about a candidate; or, with arrays as fields, the answers to many."""
+
+    total: Any
+    """Its log probability."""
+    first_piece: Any
+    worst_piece: Any
+    pieces: Any
+    """Their number."""
+    first_unmasked: Any
+    """The log probability of its first piece where the sentence's own token is not masked."""
+    last_unmasked: Any
+    likeness: Any
+    """The cosine between its pieces' vectors and that token's."""
+    rarity: Any
+    """How late in the vocabulary its pieces come."""
+
+
 @dataclass
 class Reading:
-    """Of one passage: a sentence, or a part of a long one."""
+    """What the model made of one passage: a sentence, or a part of a long one."""
 
     tokens: tuple[str, ...]
     states: Array | None = None
     """A vector per token."""
     answers: dict[Question, Array] = field(default_factory=dict)
-    """The scores named above or, for an open question, a row of numbers in `Reader.words` and one of scores."""
+    """`Scores` or, for an open question, a row of numbers in `Reader.words` and one of scores."""
 
 
 class Asked(NamedTuple):
+    """A question as it stands in a layout."""
+
     question: Question
     pieces: list[int]
     predictors: list[int]
@@ -53,6 +70,8 @@ class Asked(NamedTuple):
 
 
 class Job(NamedTuple):
+    """One input to the model, and the questions that it answers."""
+
     reading: Reading
     layout: Layout
     bounds: list[int]
@@ -61,6 +80,8 @@ class Job(NamedTuple):
 
 
 class Reader:
+    """A masked language model that answers questions about passages, in batches."""
+
     def __init__(self, pretrained: Pretrained) -> None:
         self.pretrained, model = pretrained, pretrained.model
         # Scoring the whole vocabulary at every position would take twice as long as all the layers together.
@@ -84,7 +105,7 @@ class Reader:
         pieces, size = self.split(texts), len(self.decoder.weight)
         whole = {ids[0]: text.lower() for text, ids in zip(texts, pieces, strict=True) if len(ids) == 1}
         whole.pop(self.pretrained.tokenizer.unk_token_id, None)
-        others = {*range(min(COMMONEST_PIECES, size)), *(i for ids in pieces for i in ids)}
+        others = {*range(min(SCORING.commonest_pieces, size)), *(i for ids in pieces for i in ids)}
         reader, ids = copy.copy(self), [*whole, *sorted(others - whole.keys())]
         reader.words, reader.weights, reader.biases = list(whole.values()), self.weights[ids], self.biases[ids]
         return reader
@@ -169,12 +190,20 @@ class Reader:
         for number, (reading, (question, pieces, _)) in enumerate(asked):
             if question.text == OPEN:
                 blank = shared[starts[number]]
-                best, numbers = focused[blank, : len(self.words)].topk(min(GUESSES, len(self.words)))
+                best, numbers = focused[blank, : len(self.words)].topk(min(SUGGESTING.guesses, len(self.words)))
                 answer = torch.stack([numbers, best - totals[blank]]).tolist()
             else:
-                *masked, echo, echo_of_last = logs[starts[number] : starts[number + 1]]
-                answer = [sum(masked), masked[0], min(masked), len(pieces), echo, echo_of_last, likeness[number]]
-                answer.append(np.log1p(pieces).sum())
+                *masked, first_unmasked, last_unmasked = logs[starts[number] : starts[number + 1]]
+                answer = Scores(
+                    total=sum(masked),
+                    first_piece=masked[0],
+                    worst_piece=min(masked),
+                    pieces=len(pieces),
+                    first_unmasked=first_unmasked,
+                    last_unmasked=last_unmasked,
+                    likeness=likeness[number],
+                    rarity=np.log1p(pieces).sum(),
+                )
             reading.answers[question] = np.array(answer, np.float32)
 
     def _sums(self, texts: list[list[int]]) -> Any:

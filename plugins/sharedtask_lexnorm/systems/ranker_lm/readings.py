@@ -13,14 +13,16 @@ from sharedtask import Precision, load_pretrained
 from ..ranker.arrays import Array
 from ..ranker.lexicon import commonest_words
 from .reader import Question, Reader, Reading
+from .settings import SCORING
 
-FOCUS_WORDS = 30_000
 MOST_KEPT_TOKENS = 250_000
 """Enough for all folds of a cross-validation, and a bound on memory when text streams through."""
 
 
 @dataclass
 class Readings:
+    """A reader, with the passages that it has read."""
+
     reader: Reader
     kept: dict[tuple[str, ...], Reading] = field(default_factory=dict)
 
@@ -31,7 +33,8 @@ class Readings:
         if sum(map(len, self.kept)) > MOST_KEPT_TOKENS:
             self.kept.clear()
         places = np.arange(len(words))
-        firsts = places - (places - np.searchsorted(sentences, sentences)) % self.reader.longest
+        places_in_sentence = places - np.searchsorted(sentences, sentences)
+        firsts = places - places_in_sentence % self.reader.longest  # of each token's passage
         starts, ends = firsts.tolist(), np.searchsorted(firsts, firsts, "right").tolist()
         passages = {start: tuple(words[start : ends[start]]) for start in {starts[q.at] for q in questions}}
         local = [(passages[starts[q.at]], q._replace(at=q.at - starts[q.at])) for q in questions]
@@ -48,7 +51,7 @@ class Readings:
 def shared_readings(model: str, device: str, precision: Precision, languages: tuple[str, ...]) -> Readings:
     """A process keeps those of its latest subset, whose folds come one after another."""
     reader = _reader(model, device, precision)
-    return Readings(reader.focused_on(commonest_words(languages, FOCUS_WORDS)))
+    return Readings(reader.focused_on(commonest_words(languages, SCORING.focus_words)))
 
 
 @lru_cache(maxsize=1)
