@@ -11,7 +11,7 @@ from sharedtask import Sentences, System, Training, reading_description, write_d
 FORMAT = 1
 
 
-class LeaveAsIs(System):
+class LeaveAsIs(System[Sentences, list[str]]):
     """Leaves every token as it is."""
 
     name = "lai"
@@ -22,14 +22,14 @@ class LeaveAsIs(System):
         return inputs
 
 
-class MostFrequentReplacement(System):
+class MostFrequentReplacement(System[Sentences, list[str]]):
     """Gives each token its most frequent normalization in training."""
 
     name = "mfr"
     task = "multilexnorm"
     licence = "MIT"
 
-    def fit(self, train: Training) -> None:
+    def fit(self, train: Training[Sentences, Sentences]) -> None:
         raw, gold = train.labelled, train.gold
         codes = raw.ids.astype(np.int64) * len(gold.words) + gold.ids
         pairs, firsts, uses = np.unique(codes, return_index=True, return_counts=True)

@@ -79,7 +79,7 @@ def test_each_token_has_a_confidence_and_a_change_needs_enough(cli, model, write
     assert [row[1] for row in rows] == ["We", "are", "dancing"]
     assert all(0.5 < float(row[2]) <= 1 for row in rows)
     assert cli(*command, "--param=min_confidence=1").out == "we r dancin\n"
-    assert "from 0 to 1" in cli(*command, "--param=min_confidence=2", status=1).err
+    assert "min_confidence takes" in cli(*command, "--param=min_confidence=2", status=2).err
 
 
 def test_odd_tokens_pass_through(cli, model, write):
@@ -210,7 +210,7 @@ def test_a_model_with_a_changed_byte_is_refused_or_gives_the_same(small_model, w
 
 DAMAGES = {
     "cut short": lambda array, at: array[:-1],
-    "another type": lambda array, at: array.astype(np.int16),
+    "another type": lambda array, at: np.zeros_like(array, np.int16),
     "another shape": lambda array, at: array[None],
     "out of range": lambda array, at: np.where(at, np.array(np.nan if array.dtype.kind == "f" else 2**31 - 1), array),
 }

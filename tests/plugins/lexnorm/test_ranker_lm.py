@@ -98,6 +98,15 @@ def test_it_chooses_by_meaning_where_the_ranker_cannot_and_a_saved_model_does_to
     assert "another language model" in cli(f"{PREDICT} --model m --input text --param model=./other", status=1).err
 
 
+def test_it_learns_from_text_without_sentence_breaks(cli, write):
+    rows = [f"we\twe\nwant\twant\n2\ttwo\n{word}\t{word}\n.\t.\n" for word in THINGS[:10]]
+    rows += [f"we\twe\nwant\twant\n2\tto\n{word}\t{word}\n.\t.\n" for word in ACTIONS[:10]]
+    write("train.norm", "".join(random.Random(0).choices(rows, k=120)))
+    write("text", "we want 2 horses . we want 2 speak . " * 20)
+    out = cli(f"{PREDICT} --system ranker-lm --subset en --train train.norm --input text", f"--param=model={MODEL}").out
+    assert out.split() == ("we want two horses . we want to speak . " * 20).split()
+
+
 def test_a_run_declares_the_model_and_cross_validates(cli):
     result = cli("run --task multilexnorm --system ranker-lm --no-log --format json", f"--param=model={MODEL}").json
     assert result["resources"][-1] == MODEL

@@ -10,11 +10,10 @@ from itertools import accumulate, chain, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
-from sharedtask import Sentences, SharedTaskError, System, Training
+from sharedtask import Meta, Sentences, SharedTaskError, System, Training
+from sharedtask_lexnorm.examples import Scored
 
 if TYPE_CHECKING:
-    from sharedtask_lexnorm.examples import Scored
-
     from .model import AuxiliaryModel
 
 BATCH_TOKENS = 50_000
@@ -24,7 +23,7 @@ THREADED_TOKENS = 1000
 
 
 @dataclass
-class Ranker(System):
+class Ranker(System[Sentences, list[Scored]]):
     """Finds candidates for each token and learns to choose among them; trains in seconds on a CPU."""
 
     name = "ranker"
@@ -35,16 +34,11 @@ class Ranker(System):
     resources: ClassVar[tuple[str, ...]] = ("wordfreq word frequencies", "simplemma word forms")
 
     word_lists: Annotated[bool, "false learns from the training data alone"] = True
-    min_confidence: Annotated[float, "the least probability of a change"] = 0.1
+    min_confidence: Annotated[float, Meta(ge=0, le=1), "the least probability of a change"] = 0.1
 
     @classmethod
     def resources_for(cls, params: Mapping[str, Any]) -> tuple[str, ...]:
         return cls.resources if params.get("word_lists", True) else ()
-
-    @classmethod
-    def check(cls, params: Mapping[str, Any]) -> None:
-        if not 0 <= params.get("min_confidence", 0) <= 1:
-            raise SharedTaskError(f"min_confidence is {params['min_confidence']}.\nGive a probability, from 0 to 1.")
 
     @cached_property
     def auxiliary(self) -> AuxiliaryModel:
@@ -52,7 +46,7 @@ class Ranker(System):
 
         return AuxiliaryModel()
 
-    def fit(self, train: Training) -> None:
+    def fit(self, train: Training[Sentences, Sentences]) -> None:
         from .training import train as learn
 
         if not len(train.gold):
@@ -63,8 +57,6 @@ class Ranker(System):
 
     def predict(self, inputs: Sentences) -> list[list[Scored]]:
         from threadpoolctl import threadpool_limits
-
-        from sharedtask_lexnorm.examples import Scored
 
         def normalize(batch: list[list[str]]) -> list[list[Scored]]:
             texts, confidences = self.fitted.normalize(batch, auxiliary, self.min_confidence)

@@ -1,40 +1,24 @@
 """Strings as arrays for compiled code, stable hashes, and sums over runs of rows."""
 
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
-from typing import Any, NamedTuple, ParamSpec, TypeVar, cast
+from typing import Any, NamedTuple, cast
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from sharedtask import compile_and_keep, offsets_of
+from sharedtask.toolkit import Compiler, offsets_of
 
 Array = NDArray[Any]
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 SPACE, ZERO, NINE, LAST_ASCII = ord(" "), ord("0"), ord("9"), 127
 VOWELS = tuple(map(ord, "aeiou"))
 MULTIPLIER = 0x2545F4914F6CDD1D
-OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
-
-def compiled(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    return compile_and_keep(function, **OPTIONS)
-
-
-def inner(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """For compiled code that allocates nothing: counting references to its arrays would take most of its time."""
-    return compile_and_keep(function, **OPTIONS, _nrt=False)
-
-
-def inlined(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """For a small `inner` function that only compiled code calls."""
-    options = {"forceinline": True, "no_cpython_wrapper": True}
-    return cast(Callable[Arguments, Result], numba.njit(**OPTIONS | options, _nrt=False)(function))
+_compiler = Compiler()
+kernel, allocating_kernel, inlined = _compiler.kernel, _compiler.allocating_kernel, _compiler.inlined
 
 
 class Packed(NamedTuple):
@@ -102,7 +86,7 @@ def fingerprints(words: Packed) -> Fingerprints:
     return prints
 
 
-@inner
+@kernel
 def _fingerprints(words: Packed, prints: Fingerprints, kept: Array) -> None:
     """`kept` is room for a word's skeleton, of which `size` letters are in use."""
     for word in range(len(words.offsets) - 1):
@@ -170,7 +154,7 @@ def ranks(scores: Array, runs: Array) -> Array:
     return places
 
 
-@inner
+@kernel
 def _rank(scores: Array, runs: Array, places: Array) -> None:
     start = 0
     for row in range(len(scores)):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sharedtask import offsets_of
+from sharedtask.toolkit import offsets_of
 
 from .arrays import Array, Fingerprints, feature_table, fingerprints, owners, pack
 from .differences import composition, differences, distance_features

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Array, hash_step, inlined, inner
+from .arrays import Array, hash_step, inlined, kernel
 
 
 class CountTable(NamedTuple):
@@ -38,7 +38,7 @@ def _slot(table: CountTable, key: int) -> int:
     return slot
 
 
-@inner
+@kernel
 def _add(table: CountTable, keys: Array, weights: Array) -> None:
     for row in range(len(keys)):
         slot = _slot(table, keys[row])
@@ -47,7 +47,7 @@ def _add(table: CountTable, keys: Array, weights: Array) -> None:
             table.sums[slot, column] += weights[row, column]
 
 
-@inner
+@kernel
 def _get(table: CountTable, keys: Array, sums: Array) -> None:
     for row in range(len(keys)):
         slot = _slot(table, keys[row])

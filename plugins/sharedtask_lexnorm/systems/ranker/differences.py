@@ -6,7 +6,7 @@ import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import OSA, LCSseq
 
-from .arrays import LAST_ASCII, SPACE, Array, Packed, feature_table, hash_step, inlined, inner, is_vowel
+from .arrays import LAST_ASCII, SPACE, Array, Packed, feature_table, hash_step, inlined, is_vowel, kernel
 
 PLAIN_LETTERS = 26
 """The first bits of a letter set are a to z; all other characters share the rest."""
@@ -68,7 +68,7 @@ def _letter_bit(code: int) -> int:
     return 1 << (PLAIN_LETTERS + code % (63 - PLAIN_LETTERS))
 
 
-@inner
+@kernel
 def _composition(words: Packed, counts: Composition, letters: Array) -> None:
     for word in range(len(letters)):
         run = 0
@@ -82,7 +82,7 @@ def _composition(words: Packed, counts: Composition, letters: Array) -> None:
                 counts.non_letters[word] += 1
 
 
-@inner
+@kernel
 def _differences(texts: Packed, originals: Array, counts: Difference, edits: Array, letters: Array) -> None:
     codes = texts.codes
     for text in range(len(originals)):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import LAST_ASCII, Array, Packed, base_letter, compiled, hash_step, inlined, pack
+from .arrays import LAST_ASCII, Array, Packed, allocating_kernel, base_letter, hash_step, inlined, pack
 from .settings import ALIGNING, REWRITING
 
 START = "\x02"
@@ -169,7 +169,7 @@ REACH = 4
 FIRST_WINDOW = TEMPLATES - len(WINDOWS)
 
 
-@compiled
+@allocating_kernel
 def _features(words: Packed, familiarity: Array) -> Array:
     """Per character, where each of its features has its weights. The first few ignore which character it is."""
     features = np.empty((len(words.codes), TEMPLATES), np.int32)
@@ -225,7 +225,7 @@ def _probabilities(weights: Array, features: Array, size: int, out: Array) -> No
         out[slot] /= total
 
 
-@compiled
+@allocating_kernel
 def _train(weights: Array, features: Array, sizes: Array, targets: Array, order: Array) -> None:
     """AdaGrad on the cross-entropy."""
     squares, gradient = np.zeros(len(weights), np.float32), np.zeros(SLOTS, np.float32)
@@ -240,7 +240,7 @@ def _train(weights: Array, features: Array, sizes: Array, targets: Array, order:
                     weights[weight] -= REWRITING.learning_rate * gradient[slot] / math.sqrt(squares[weight] + 0.1)
 
 
-@compiled
+@allocating_kernel
 def _likeliest(weights: Array, features: Array, sizes: Array) -> tuple[Array, Array]:
     """Per character, the slots and costs of its likeliest rewrites."""
     slots, costs = np.zeros((len(sizes), KEPT), np.int64), np.full((len(sizes), KEPT), 99, np.float32)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arrays import Array, compiled, run_starts
+from .arrays import Array, allocating_kernel, run_starts
 
 BLOCK = 64
 
@@ -51,7 +51,7 @@ def flatten(trees: list[dict[str, Any]], weight: float) -> Forest:
     )
 
 
-@compiled
+@allocating_kernel
 def _scores(forest: Forest, rows: Array) -> Array:
     """Rows go down each tree in blocks and without branching, so that the processor overlaps their steps."""
     scores, nodes = np.zeros(len(rows), np.float64), np.zeros(BLOCK, np.uint32)

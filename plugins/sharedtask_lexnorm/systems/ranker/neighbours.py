@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Array, Packed, compiled, inlined, is_vowel, pack
+from .arrays import Array, Packed, allocating_kernel, inlined, is_vowel, pack
 from .settings import ABBREVIATIONS, TYPOS
 from .trie import ZIPF_STEPS, Trie, child
 
@@ -76,7 +76,7 @@ def _offer(best: Array, score: int, edit: int, place: int, code: int) -> None:
         best[rank, SCORE], best[rank, EDIT], best[rank, PLACE], best[rank, CODE] = score, edit, place, code
 
 
-@compiled
+@allocating_kernel
 def _neighbours(words: Packed, trie: Trie) -> tuple[Array, Array]:
     codes, count = words.codes, len(words.offsets) - 1
     edits, splits = np.zeros((count, TYPOS.results, 4), np.int64), np.zeros(count, np.int64)
@@ -146,7 +146,7 @@ class Expansions:
         return [(words[row][0], self.words[best[row, rank, PLACE]]) for row, rank in found]
 
 
-@compiled
+@allocating_kernel
 def _expand(short: _Indexed, firsts: Array, ends: Array, common: _Indexed, zipf: Array) -> Array:
     """The best expansions of each short word, among the common words from `firsts` up to `ends`."""
     words, long = short.packed, common.packed

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sharedtask import offsets_of
+from sharedtask.toolkit import offsets_of
 
 from .arrays import Array, ranges, run_starts
 from .forest import softmax_of_runs

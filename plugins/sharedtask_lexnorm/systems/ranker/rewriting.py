@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Array, Packed, inlined, inner
+from .arrays import Array, Packed, inlined, kernel
 from .edits import KEPT, SAME_CODE, START_CODE, Lattice
 from .search import LONGEST
 from .settings import SEARCH
@@ -35,7 +35,7 @@ def rewriting_costs(lattice: Lattice, words: Array, targets: Packed) -> Rewritin
     return RewritingCosts(*costs.T)
 
 
-@inner
+@kernel
 def _rewriting_costs(lattice: Lattice, words: Array, targets: Packed, cells: Array, result: Array) -> None:
     """Cell (i, j) is for reading i characters of the word and writing j of the target."""
     source, rewrites, text = lattice.words.codes, lattice.rewrites, targets.codes

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .arrays import SPACE, Array, hash_step, inlined, inner, unpack
+from .arrays import SPACE, Array, hash_step, inlined, kernel, unpack
 from .edits import KEPT, SAME_CODE, START_CODE, Lattice
 from .settings import SEARCH, Beam
 from .spelling import WORD_START, extend, surprisal
@@ -119,7 +119,7 @@ def _step(
     return size
 
 
-@inner
+@kernel
 def _search(
     lattice: Lattice, words: Array, trie: Trie, grams: Array, most: int, margin: float, budget: float, beams: Array,
     costs: Array, found: Array, offsets: Array, texts: Array,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import SPACE, Array, Packed, compiled, hash_step, inlined, inner, pack
+from .arrays import SPACE, Array, Packed, allocating_kernel, hash_step, inlined, kernel, pack
 
 ORDER, BITS = 6, 10
 """An n-gram is one integer, of so many bits per character."""
@@ -45,7 +45,7 @@ def extend(history: int, code: int) -> int:
     return WORD_START if code == SPACE else _last(_followed_by(history, code), ORDER - 1)
 
 
-@compiled
+@allocating_kernel
 def _count(words: Packed, size: int) -> Array:
     grams = np.zeros((size, 2), np.int64)
     history, free = WORD_START, size * 3 // 4
@@ -100,7 +100,7 @@ def surprisals(grams: Array, texts: Packed) -> Surprisals:
     return found
 
 
-@inner
+@kernel
 def _surprisals(grams: Array, texts: Packed, found: Surprisals) -> None:
     for text in range(len(texts.offsets) - 1):
         history, start, end = WORD_START, texts.offsets[text], texts.offsets[text + 1]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sharedtask import offsets_of
+from sharedtask.toolkit import offsets_of
 
 from .arrays import Array, owners
 from .lexicon import Lexicon

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Array, Packed, compiled, inlined, inner, pack
+from .arrays import Array, Packed, allocating_kernel, inlined, kernel, pack
 
 ZIPF_STEPS = 25
 """Frequencies are Zipf values (log10 of uses per billion words), stored in bytes at this many steps each."""
@@ -33,7 +33,7 @@ def build_trie(words: list[str], zipf: Array, forms: Array) -> Trie:
     return Trie(*_build(pack(words), order, steps, forms.astype(np.uint8)))
 
 
-@compiled
+@allocating_kernel
 def _build(words: Packed, order: Array, steps: Array, cases: Array) -> tuple[Array, Array, Array, Array, Array]:
     """The first pass over the sorted words counts the nodes of each depth, and the second fills them in."""
     shared = np.zeros(len(order), np.int32)  # letters that a word has in common with the one before
@@ -112,7 +112,7 @@ def look_up(trie: Trie, texts: Packed) -> Entries:
     return entries
 
 
-@inner
+@kernel
 def _look_up(trie: Trie, texts: Packed, entries: Entries) -> None:
     for text in range(len(texts.offsets) - 1):
         start, end = texts.offsets[text], texts.offsets[text + 1]

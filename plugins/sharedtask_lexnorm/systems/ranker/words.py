@@ -11,7 +11,7 @@ from .arrays import (
     feature_table,
     fingerprints,
     hashes,
-    inner,
+    kernel,
     key_table,
     mean_of_others,
     owners,
@@ -205,7 +205,7 @@ def _share_elsewhere(wanted: Array, letters: Array, sentences: Array, places: Ar
     return np.where(wanted == 0, -1, share)
 
 
-@inner
+@kernel
 def _unite_others(bits: Array, runs: Array, others: Array) -> None:
     for row in range(1, len(bits)):
         if runs[row] == runs[row - 1]:

@@ -8,7 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from sharedtask import Precision, SharedTaskError, check_pretrained
+from sharedtask import SharedTaskError, check_pretrained
+from sharedtask.toolkit import Precision
 
 from ..ranker import Ranker
 
@@ -41,7 +42,6 @@ class RankerLm(Ranker):
 
     @classmethod
     def check(cls, params: Mapping[str, Any]) -> None:
-        super().check(params)
         config = check_pretrained(
             params["model"], head="masked-lm", device=params["device"], precision=params["precision"]
         )

@@ -9,7 +9,8 @@ import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import Indel
 
-from sharedtask import Context, InputError
+from sharedtask import Context
+from sharedtask.toolkit import check_same_model
 
 from ..ranker import storage
 from ..ranker.arrays import Array, combine, feature_table, hashes, key_table, pack, per_run
@@ -90,12 +91,9 @@ class LanguageModel(AuxiliaryModel):
         storage.save(Learned(self._fingerprint(), **self.probes), folder / FILE)
 
     def load(self, folder: Path, model: Model) -> None:
-        learned, now = storage.load(Learned, folder / FILE, partial(_check_learned, model=model)), self._fingerprint()
-        if now.shape != learned.fingerprint.shape or now @ learned.fingerprint < 0.99:
-            raise InputError(
-                f"{folder}: this model was trained with another language model.\n"
-                "Give the parameter model the value that it had then, or train it again."
-            )
+        learned = storage.load(Learned, folder / FILE, partial(_check_learned, model=model))
+        now = self._fingerprint()
+        check_same_model(folder, learned.fingerprint, now, kind="language model", parameters="the parameter model")
         self.probes = {"words": learned.words, "capitals": learned.capitals}
 
     def _fingerprint(self) -> Array:

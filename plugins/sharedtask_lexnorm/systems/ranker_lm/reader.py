@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import torch
 
-from sharedtask import Pretrained
+from sharedtask.toolkit import Pretrained
 
 from ..ranker.arrays import Array
 from .frames import ID, POSITION, Layout

@@ -8,7 +8,8 @@ from typing import cast
 
 import numpy as np
 
-from sharedtask import Precision, load_pretrained
+from sharedtask import load_pretrained
+from sharedtask.toolkit import Precision
 
 from ..ranker.arrays import Array
 from ..ranker.lexicon import commonest_words
