@@ -7,10 +7,10 @@ import pytest
 
 import sharedtask
 from sharedtask import Metric, Sentences, Split
-from sharedtask.analysis.resampling import why_not_resampled
-from sharedtask.folders import RunFolder
-from sharedtask.scoring import _count_blocks, count
-from sharedtask.token_blocks import in_blocks, per_sentence
+from sharedtask.results.resampling import why_not_resampled
+from sharedtask.results.run_folder import RunFolder
+from sharedtask.results.scores import _count_blocks, count
+from sharedtask.results.token_blocks import in_blocks, per_sentence
 
 
 class Tokens(Metric):
