@@ -1,19 +1,10 @@
 """`score` and `validate`."""
 
-from pathlib import Path
-from typing import Annotated
-
-from typer import Option
-
 import sharedtask
 from sharedtask.cli import options as o
 from sharedtask.cli.deriving import Call, calls
 from sharedtask.cli.output import Bars, emit, say
 from sharedtask.cli.running import conclude, show_scores
-
-Inputs = Annotated[
-    list[Path] | None, Option("--input", metavar="FILE", help="The input text; repeat for source and target files.")
-]
 
 
 @calls("score")

@@ -12,8 +12,7 @@ from sharedtask.contract.parts import Found
 from sharedtask.contract.rules import SPLITS
 from sharedtask.data import keywords as k
 from sharedtask.data.placing import Place, find_places, one_version, told_split
-from sharedtask.data.staging import Imported as Imported
-from sharedtask.data.staging import Stage, destination, staging, unofficial
+from sharedtask.data.staging import Imported, Stage, destination, staging, unofficial
 from sharedtask.discovery.registry import get_task
 from sharedtask.text.text_file import TextFile
 

@@ -6,6 +6,7 @@ Some sentences recur in any corpus ("lol", "Applause."), so only overlap beyond 
 from __future__ import annotations
 
 import math
+import statistics
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
@@ -33,11 +34,17 @@ def excess(data: Data, evaluation: Evaluation, learned: Sequence[str], seen: int
         return 0
     inputs = evaluation.examples.inputs
     earlier = ["train", "dev"] if evaluation.protocol == "test" else ["train"]
-    own = _dataset_itself(data, evaluation)
-    training = labelled_sentences(own.read(name, part) for name in learned for part in earlier if own.has(name, part))
-    explained = count_among(inputs, training)
-    if not own.dataset.path:  # an organizer vouches for a folder that task.toml names; any other may have been edited
-        explained = min(explained, _by_chance(len(inputs), training))
+    original = _original_dataset(data, evaluation)
+    training = labelled_sentences(
+        original.read(subset, split) for subset in learned for split in earlier if original.has(subset, split)
+    )
+    by_chance = _by_chance(len(inputs), training)
+    if evaluation.folds:  # the evaluated sentences are the training set's own, so finding them there explains nothing
+        explained = by_chance
+    elif original.dataset.path:  # an organizer vouches for a folder that task.toml names
+        explained = count_among(inputs, training)
+    else:  # any other may have been edited
+        explained = min(count_among(inputs, training), by_chance)
     return max(seen - explained, 0)
 
 
@@ -54,7 +61,8 @@ def _keys(inputs: Any) -> Iterable[Hashable]:
     return map(tuple, inputs) if isinstance(inputs, Sentences) else map(repr, inputs)
 
 
-def _dataset_itself(data: Data, evaluation: Evaluation) -> Data:
+def _original_dataset(data: Data, evaluation: Evaluation) -> Data:
+    """The declared dataset that has the evaluated text, or else `data`."""
     for dataset in data.task.offers.datasets.values():
         declared = locate(data.task, dataset)
         if declared.folder == data.folder:
@@ -74,6 +82,8 @@ def _holds(data: Data, evaluation: Evaluation) -> bool:
 
 def _by_chance(evaluated: int, training: Counter[Hashable]) -> int:
     """A new sentence is in the training set about as often as a training sentence is in the rest of it (Good 1953)."""
-    repeated = sum(times for times in training.values() if times > 1)
+    # Copying a whole training set repeats every sentence, and says nothing about chance.
+    usual = min(statistics.multimode(training.values()), default=1)
+    repeated = sum(times for times in training.values() if times > usual)
     share = repeated / max(training.total(), 1)
     return int(evaluated * share + _DEVIATIONS * math.sqrt(evaluated * share * (1 - share))) + _SLACK

@@ -3,6 +3,9 @@
 import pytest
 
 import sharedtask
+from sharedtask.data.overlap import excess
+from sharedtask.data.protocol import EvaluationProtocol
+from sharedtask.data.store import open_data
 
 
 def sentences(numbers):
@@ -17,6 +20,7 @@ def sentences(numbers):
         ([*range(100), *[100] * 20], 0),  # a common sentence
         (range(120), 17),
         (range(150), 47),
+        ([*range(100), *range(150)], 47),  # upsampled, with all of dev
     ],
 )
 def test_a_data_folder_may_repeat_what_chance_would(write, tmp_path, train, overlap):
@@ -35,6 +39,14 @@ def test_a_declared_dataset_is_the_measure_for_folders_and_models(cli, write, tm
     assert sharedtask.run(task, "mfr", data="more", log=False).results["en"].overlap == 1
     sharedtask.train(task, "mfr", "model", inputs="more/en/train.norm", subsets="en")
     assert "gold of 1 of the 50 sentences" in cli("run --model model --no-log --task", task).err
+
+
+def test_in_cross_validation_only_chance_explains_what_a_model_has_seen(write):
+    task = write("task.toml", 'name = "course"\nextends = "multilexnorm"\n[datasets.spring]\npath = "data"\n')
+    write("data/en/train.norm", sentences(range(100)))
+    data = open_data(sharedtask.get_task(task))
+    [evaluation], _ = EvaluationProtocol(data).evaluations(["en"])
+    assert [excess(data, evaluation, ["en"], seen) for seen in (2, 30)] == [0, 27]
 
 
 def test_the_real_data_is_not_marked(shared):
