@@ -62,7 +62,7 @@ def run(system: Any, train: Training, inputs: ParallelText, arguments: argparse.
 
 def cross_validated(hybrid: Hybrid, dev: Split) -> Links:
     """Contiguous folds. The statistical model uses no gold, so one serves them all, and each pair is encoded once."""
-    evidence = list(hybrid.evidence(dev.inputs, "", rich=True))
+    evidence = list(hybrid.evidence(dev.inputs, "", for_classifier=True))
     folds = [item.pair.part.row * FOLDS // len(dev.inputs) for item in evidence]
     scored = []
     for held_out in range(FOLDS):

@@ -3,9 +3,11 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from sharedtask import SharedTaskError, check_pretrained, load_pretrained
+from sharedtask.toolkit import check_same_model
 
 torch = pytest.importorskip("torch")
 pytest.importorskip("transformers")
@@ -106,3 +108,11 @@ def test_a_damaged_folder_gives_one_message_with_a_remedy(saved, tmp_path, damag
         check_pretrained(str(folder))
     assert len(str(raised.value).splitlines()) == 2
     assert not (folder / "ran").exists()
+
+
+def test_a_fingerprint_allows_for_rounding_and_nothing_more(tmp_path):
+    saved = np.eye(3)
+    check_same_model(tmp_path, saved, saved * 0.995, kind="encoder", parameters="model")
+    for other in (saved[:2], saved[[0, 2, 1]], saved * np.nan):
+        with pytest.raises(SharedTaskError, match="another encoder"):
+            check_same_model(tmp_path, saved, other, kind="encoder", parameters="model")

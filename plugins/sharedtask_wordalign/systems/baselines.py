@@ -9,13 +9,14 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from sharedtask import Ints, Sentences, System, Training, number_words, reading_description, write_description
-from sharedtask_wordalign.examples import ParallelText
+from sharedtask import Sentences, System, Training, reading_description, write_description
+from sharedtask.toolkit import Ints, number_words
+from sharedtask_wordalign.examples import Links, ParallelText
 
 FORMAT = 1
 
 
-class Diagonal(System):
+class Diagonal(System[ParallelText, list[tuple[int, int]]]):
     """Links each token of the longer side to the token at the same relative position."""
 
     name = "diagonal"
@@ -25,11 +26,16 @@ class Diagonal(System):
     def predict(self, inputs: ParallelText) -> Iterator[list[tuple[int, int]]]:
         for n, m in zip(inputs.source.lengths.tolist(), inputs.target.lengths.tolist(), strict=True):
             steps = max(n, m) if n and m else 0
-            yield [((2 * k + 1) * n // (2 * steps), (2 * k + 1) * m // (2 * steps)) for k in range(steps)]
+            yield [(_token_at(step, steps, n), _token_at(step, steps, m)) for step in range(steps)]
+
+
+def _token_at(step: int, steps: int, length: int) -> int:
+    """The token under the middle of one of a sentence's equal steps."""
+    return (2 * step + 1) * length // (2 * steps)
 
 
 @dataclass
-class Dice(System):
+class Dice(System[ParallelText, list[tuple[int, int]]]):
     """Links the words that are each other's best by the Dice coefficient of their co-occurrence."""
 
     name = "dice"
@@ -38,16 +44,17 @@ class Dice(System):
 
     diagonal: Annotated[float, "How strongly it prefers links near the diagonal; at 0 that only breaks ties."] = 1.0
 
-    def fit(self, train: Training) -> None:
+    def fit(self, train: Training[ParallelText, Links]) -> None:
         text = ParallelText.concat([train.inputs, self.context.inputs])
         self.numbers: list[dict[str, int]] = [{}, {}]
-        source, target = map(_occurrences, (text.source, text.target), self.numbers)
+        source_numbers, target_numbers = self.numbers
+        source, target = _occurrences(text.source, source_numbers), _occurrences(text.target, target_numbers)
         self.context.progress(0, len(text), "counting")
         together = source.T.tocsr() @ target
         together.sort_indices()
         rows = np.repeat(np.arange(together.shape[0], dtype=np.int32), np.diff(together.indptr))
         self.dice = 2 * together.data / (source.sum(axis=0)[rows] + target.sum(axis=0)[together.indices])
-        self.pairs = (rows.astype(np.int64) << 32) + together.indices
+        self.pairs = _pair_keys(rows.astype(np.int64), together.indices)
 
     def predict(self, inputs: ParallelText) -> Iterator[list[tuple[int, int]]]:
         sides = []
@@ -56,7 +63,7 @@ class Dice(System):
             sides.append(np.split(known[side.ids], side.offsets[1:-1]))
         for done, (source, target) in enumerate(zip(*sides, strict=True)):
             self.context.progress(done, len(inputs), "aligning")
-            yield self._align(source, target) if len(source) and len(target) and len(self.pairs) else []
+            yield self._align(source, target)
 
     def save(self, folder: Path) -> None:
         np.savez(folder / "dice.npz", pairs=self.pairs, dice=self.dice)
@@ -67,13 +74,20 @@ class Dice(System):
             self.numbers, self.pairs, self.dice = saved["numbers"], arrays["pairs"], arrays["dice"]
 
     def _align(self, source: Ints, target: Ints) -> list[tuple[int, int]]:
-        pairs = (source[:, None] << 32) + target
+        if not (len(source) and len(target) and len(self.pairs)):
+            return []
+        pairs = _pair_keys(source[:, None], target)
         places = np.searchsorted(self.pairs, pairs).clip(max=len(self.pairs) - 1)
         here, there = ((np.arange(len(side)) + 0.5) / len(side) for side in (source, target))
         closeness = np.exp(-(self.diagonal + 1e-6) * np.abs(here[:, None] - there))
-        scores = self.dice[places] * (self.pairs[places] == pairs) * closeness
-        best_source = scores.argmax(axis=0)
-        return [(i, j) for i, j in enumerate(scores.argmax(axis=1).tolist()) if best_source[j] == i and scores[i, j]]
+        scores = np.where(self.pairs[places] == pairs, self.dice[places], 0) * closeness
+        best_source, best_target = scores.argmax(axis=0), scores.argmax(axis=1)
+        return [(i, j) for i, j in enumerate(best_target.tolist()) if best_source[j] == i and scores[i, j]]
+
+
+def _pair_keys(source: Ints, target: Ints) -> Ints:
+    """One number for each pair of word numbers, which sorts by the source word first."""
+    return (source << 32) + target
 
 
 def _occurrences(side: Sentences, numbers: dict[str, int]) -> Any:

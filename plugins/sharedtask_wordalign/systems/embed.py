@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from sharedtask import Precision, System, Training, UsageError, check_pretrained
-from sharedtask_wordalign.examples import Links, ParallelText
+from sharedtask import Meta, System, Training, check_pretrained
+from sharedtask.toolkit import Precision
+from sharedtask_wordalign.examples import Link, Links, ParallelText
 
 from .hmm import Hmm
 
@@ -15,12 +16,15 @@ if TYPE_CHECKING:
     from .neural.encoder import Encoder
     from .neural.evidence import Evidence
 
-Layers = Annotated[tuple[int, ...], "the layers whose similarities are averaged"]
-Threshold = Annotated[float, "the least probability of a link"]
+Layer = Annotated[int, Meta(ge=0)]
+Layers = Annotated[tuple[Layer, ...], Meta(min_length=1), "the layers whose similarities are averaged"]
+Threshold = Annotated[float, Meta(gt=0, lt=1), "the least probability of a link"]
 
 
 @dataclass
-class _OnEncoder(System):
+class _OnEncoder(System[ParallelText, list[Link]]):
+    """What `embed` and `hybrid` share: the parameters that choose the encoder, and loading it."""
+
     task = "wordalign"
     licence = "MIT"
     extra = "neural"
@@ -39,14 +43,8 @@ class _OnEncoder(System):
 
     @classmethod
     def check(cls, params: Mapping[str, Any]) -> None:
-        layers = params["layers"]
-        if not layers or min(layers) < 0:
-            raise UsageError("the parameter layers takes one or more layer numbers from 0, as in layers=6,8.")
-        if not 0 < params["threshold"] < 1:
-            raise UsageError("the parameter threshold takes a number between 0 and 1.")
-        check_pretrained(
-            params["model"], layers=max(1, *layers), device=params["device"], precision=params["precision"]
-        )
+        depth = max(1, *params["layers"])
+        check_pretrained(params["model"], layers=depth, device=params["device"], precision=params["precision"])
 
     def _encoder(self, layers: tuple[int, ...], attention: bool = False) -> "Encoder":
         import torch
@@ -69,11 +67,10 @@ class Embed(_OnEncoder):
         from .neural.pairs import encoded_batches, to_links
 
         encoder = self._encoder(tuple(self.layers))
-        scored = (
-            (pair.part, link_probabilities(pair.similarity(range(len(self.layers))), *pair.bounds).agreed)
-            for batch in encoded_batches(inputs, encoder, self.context.progress, "Aligning")
-            for pair in batch
-        )
+        every_layer = range(len(self.layers))
+        batches = encoded_batches(inputs, encoder, self.context.progress, "Aligning")
+        pairs = (pair for batch in batches for pair in batch)
+        scored = ((pair.part, link_probabilities(pair.similarity(every_layer), *pair.bounds).agreed) for pair in pairs)
         return to_links(len(inputs), scored, self.threshold)
 
 
@@ -87,24 +84,24 @@ class Hybrid(_OnEncoder):
     layers: Layers = (6, 8)
     threshold: Threshold = 0.45
 
-    def fit(self, train: Training) -> None:
+    def fit(self, train: Training[ParallelText, Links]) -> None:
         import numpy as np
 
-        self._statistics().fit(train)
+        self._new_hmm().fit(train)
         self.classifier: Classifier | None = None
         if len(train.gold):
             from .neural import supervised
 
             # Shuffled, since of very much gold only the first part is used.
             order = np.random.default_rng(self.context.seed % 2**64).permutation(len(train.gold))
-            evidence = self.evidence(train.labelled.take(order), "Learning from gold links", rich=True)
+            evidence = self.evidence(train.labelled.take(order), "Learning from gold links", for_classifier=True)
             self.classifier = supervised.fit(evidence, train.gold.take(order), self.context.seed, self.context.threads)
         self.context.log_metric("uses gold", self.classifier is not None)
 
     def predict(self, inputs: ParallelText) -> Links:
         from .neural.pairs import to_links
 
-        evidence = self.evidence(inputs, "Aligning", rich=self.classifier is not None)
+        evidence = self.evidence(inputs, "Aligning", for_classifier=self.classifier is not None)
         if self.classifier is None:
             scored = ((item.pair.part, item.mixed) for item in evidence)
         else:
@@ -117,26 +114,29 @@ class Hybrid(_OnEncoder):
         from .neural import supervised
 
         self.hmm.save(folder)
-        supervised.save(folder, self.classifier, self._reader(rich=self.classifier is not None))
+        supervised.save(folder, self.classifier, self._encoder_of_evidence(for_classifier=self.classifier is not None))
 
     def load(self, folder: Path) -> None:
         from .neural import supervised
 
-        self.classifier = supervised.load(folder, lambda: self._reader(rich=True))
-        self._statistics().load(folder)
+        self.classifier = supervised.load(folder, lambda: self._encoder_of_evidence(for_classifier=True))
+        self._new_hmm().load(folder)
 
-    def _statistics(self) -> Hmm:
+    def _new_hmm(self) -> Hmm:
         self.hmm = Hmm()
         self.hmm.context = self.context
         return self.hmm
 
-    def _reader(self, rich: bool) -> "Encoder":
-        """The classifier also reads attention, the embeddings and, last, a middle layer."""
-        extra = (0, max(self.layers) // 2) if rich else ()
-        return self._encoder((*self.layers, *extra), attention=rich)
+    def _encoder_of_evidence(self, for_classifier: bool) -> "Encoder":
+        """The encoder. The classifier also reads its attention, its embeddings and, last, a middle layer."""
+        if not for_classifier:
+            return self._encoder(tuple(self.layers))
+        embeddings, middle = 0, max(self.layers) // 2
+        return self._encoder((*self.layers, embeddings, middle), attention=True)
 
-    def evidence(self, text: ParallelText, label: str, rich: bool) -> Iterator["Evidence"]:
-        """What both sources say about each pair; `rich` adds what the classifier needs."""
+    def evidence(self, text: ParallelText, label: str, for_classifier: bool) -> Iterator["Evidence"]:
+        """What both sources say about each pair, and if asked all else that the classifier reads."""
         from .neural.evidence import gather
 
-        return gather(text, self._reader(rich), len(self.layers), self.hmm.aligner, self.context.progress, label)
+        encoder = self._encoder_of_evidence(for_classifier)
+        return gather(text, encoder, len(self.layers), self.hmm.aligner, self.context.progress, label)

@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from sharedtask import System, Training, UsageError
+from sharedtask import Meta, System, Training, UsageError
 
-from ..examples import Links, ParallelText
+from ..examples import Link, Links, ParallelText
 from ..symmetrize import HEURISTICS, symmetrize
 
 DECODINGS = ("posterior", "forward", "reverse", *HEURISTICS)
 
 
 @dataclass
-class Hmm(System):
+class Hmm(System[ParallelText, list[Link]]):
     """An HMM aligner whose two directions are trained together; uses only the parallel text."""
 
     name = "hmm"
@@ -25,20 +25,18 @@ class Hmm(System):
     licence = "MIT"
     model = "hmm"
 
-    decode: str = "posterior"
-    threshold: float | None = None
+    decode: Annotated[str, "posterior, forward, reverse, or a heuristic that merges those two"] = "posterior"
+    threshold: Annotated[float | None, Meta(ge=0.01, le=1), "the least confidence of a link"] = None
 
     @classmethod
     def check(cls, params: Mapping[str, Any]) -> None:
         decode, threshold = params.get("decode", "posterior"), params.get("threshold")
         if decode not in DECODINGS:
             raise UsageError(f"{cls.name} cannot decode by {decode!r}.\nChoose from: {', '.join(DECODINGS)}.")
-        if threshold is not None and not 0.01 <= threshold <= 1:
-            raise UsageError(f"the threshold is a probability from 0.01 to 1, not {threshold}.")
         if threshold is not None and decode != "posterior":
             raise UsageError(f"decode={decode} uses no threshold.\nLeave out one of the two parameters.")
 
-    def fit(self, train: Training) -> None:
+    def fit(self, train: Training[ParallelText, Links]) -> None:
         from .statistical.aligner import Aligner
         from .statistical.calibration import fitted_threshold
 

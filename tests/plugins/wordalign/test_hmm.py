@@ -12,7 +12,7 @@ import sharedtask_wordalign
 from sharedtask import InputError
 from sharedtask_wordalign.examples import Link, Links, ParallelText
 from sharedtask_wordalign.symmetrize import HEURISTICS, symmetrize
-from sharedtask_wordalign.systems.statistical import settings, storage, training
+from sharedtask_wordalign.systems.statistical import settings, storage
 from sharedtask_wordalign.systems.statistical.aligner import Aligner
 from sharedtask_wordalign.systems.statistical.calibration import fitted_threshold
 
@@ -82,9 +82,8 @@ def test_links_depend_on_the_seed_and_not_on_threads(monkeypatch, large):
     pairs, gold = invent(6000)
     text = ParallelText.of(pairs)
     if large:
-        monkeypatch.setattr(settings, "_LARGE", 0)
-        monkeypatch.setattr(training, "_SAMPLE", 2)
-        monkeypatch.setattr(training, "_BUDGET", 1)
+        hurried = settings.settings_for("hmm", 10**9)._replace(schedule=settings.Schedule(sample=2, budget=1))
+        monkeypatch.setattr(f"{Aligner.__module__}.settings_for", lambda model, cells: hurried)
     runs = [(1, 1), (1, 3), (2, 1)]
     one, three, other = (Aligner.fit([text], seed=seed, threads=threads).links(text) for seed, threads in runs)
     assert one.digest() == three.digest()
@@ -183,7 +182,7 @@ def test_an_empty_corpus_is_refused(cli, write, content):
     ("params", "message"),
     [
         ("decode=gdfa", "grow-diag"),
-        ("threshold=0", "0.01 to 1"),
+        ("threshold=0", "at least 0.01 and at most 1"),
         ("decode=union --param threshold=0.5", "no threshold"),
     ],
 )

@@ -1,5 +1,6 @@
 """The statistical engine's parts, against slow and plain computations."""
 
+import os
 from collections import Counter
 from itertools import pairwise, product
 
@@ -8,7 +9,8 @@ import numpy as np
 import pytest
 
 from sharedtask_wordalign.examples import ParallelText
-from sharedtask_wordalign.systems.statistical import lattice, table, training
+from sharedtask_wordalign.systems.statistical import lattice, simd, table, training
+from sharedtask_wordalign.systems.statistical.aligner import Aligner
 from sharedtask_wordalign.systems.statistical.corpus import LONGEST_PIECE, MOST_CELLS, Pieces, chunks_of
 from sharedtask_wordalign.systems.statistical.lattice import JUMPS, REACH
 from sharedtask_wordalign.systems.statistical.matrices import aligned_zeros
@@ -19,7 +21,7 @@ from sharedtask_wordalign.systems.statistical.workers import Scratch
 
 @numba.njit
 def run_hmm(work, jumps, kinds, scores, nulls, n, m, out, counts):
-    lattice.set_moves(work, jumps, kinds, n)
+    lattice.set_transitions(work, jumps, kinds, n)
     lattice.hmm_posteriors(work, scores, nulls, n, m, out)
     lattice.count_jumps(work, kinds, n, m, counts)
 
@@ -66,8 +68,8 @@ def test_forward_backward_equals_the_sum_over_all_paths(n, m):
 
 
 def counted(hashes, weights, buckets):
-    counts, sieve = aligned_zeros(buckets * table.BUCKET), np.zeros(buckets, np.uint32)
-    table.add_counts(table.Entries(hashes, weights * 0), weights, counts, counts.view(np.uint32), sieve)
+    counts, bloom = aligned_zeros(buckets * table.BUCKET), np.zeros(buckets, np.uint32)
+    table.add_counts(table.Entries(hashes, weights * 0), weights, counts, counts.view(np.uint32), bloom)
     return np.array(look_up(counts, buckets, hashes))
 
 
@@ -102,6 +104,41 @@ def test_chunks_cover_long_pairs_within_the_scratch_space():
     for side, lengths in enumerate((pieces.source_length, pieces.target_length)):
         assert lengths.max() == LONGEST_PIECE
         assert np.bincount(pieces.pair, lengths).tolist() == [shape[side] * all(shape) for shape in shapes]
+
+
+def test_pairs_at_the_limits_of_the_scratch_space_get_links_inside_them():
+    """Most telling under `make test-bounds`. Lengths lie around a vector's 16 lanes, and around the longest piece."""
+    random = np.random.default_rng(0)
+    lengths = [0, 1, 15, 16, 17, 65, LONGEST_PIECE - 1, LONGEST_PIECE, LONGEST_PIECE + 1]
+    shapes = list(product(lengths, repeat=2))
+
+    def text(words):
+        return ParallelText.of([[f"w{word}" for word in random.integers(words, size=n)] for n in s] for s in shapes)
+
+    seen, partly_unseen = text(40), text(4000)
+    for model in ("hmm", "ibm2"):
+        aligner = Aligner.fit([seen], model)
+        for pairs in (seen, partly_unseen):
+            for links in (aligner.links(pairs, 0.01), *aligner.directional_links(pairs)):
+                sizes = np.repeat(shapes, np.diff(links.offsets), axis=0)
+                assert len(sizes) > 0
+                assert (np.column_stack([links.source, links.target]) < sizes).all()
+
+
+@pytest.mark.skipif(os.environ.get("NUMBA_BOUNDSCHECK") != "1", reason="for `make test-bounds`")
+def test_bounds_are_really_checked():
+    @numba.njit
+    def sum_from(values, start):
+        return simd.total(simd.load(values, start))
+
+    ones = np.ones(20, np.float32)
+    assert sum_from(ones, 4) == 16
+    for start in (5, -1):
+        with pytest.raises(IndexError):
+            sum_from(ones, start)
+    # A kernel whose unchecked machine code an earlier run has kept.
+    with pytest.raises(IndexError):
+        Scratch(1).draw(Pieces(*np.array([[0], [0], [1], [0], [11]])), ones[:10], 0.05)
 
 
 @pytest.mark.parametrize("chunks", [1, 71, 72, 150, 476, 5000])

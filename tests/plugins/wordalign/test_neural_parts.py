@@ -10,11 +10,13 @@ from hypothesis import strategies as st
 pytest.importorskip("torch")
 pytest.importorskip("transformers")
 
-from sharedtask import Sentences, offsets_of
+from sharedtask import Sentences
+from sharedtask.toolkit import offsets_of
 from sharedtask_wordalign.systems.neural import chain, cutting, features
-from sharedtask_wordalign.systems.neural.encoder import ATTENTION_REACH, WINDOW, Encoder
+from sharedtask_wordalign.systems.neural.encoder import Encoder
 from sharedtask_wordalign.systems.neural.evidence import statistical_share
-from sharedtask_wordalign.systems.neural.subwords import MOST_SUBWORDS_PER_TOKEN, Splitter, windows
+from sharedtask_wordalign.systems.neural.settings import CUTTING, ENCODING
+from sharedtask_wordalign.systems.neural.subwords import Splitter, windows
 
 pytestmark = pytest.mark.neural
 
@@ -34,7 +36,7 @@ def test_windows_keep_each_position_once_and_give_it_context(length, size):
         assert kept.stop == length or seen.stop - kept.stop >= size // 8
 
 
-@given(st.integers(1, 3000), st.integers(1, 3000), st.sampled_from([1, 3, MOST_SUBWORDS_PER_TOKEN]), st.floats(0, 1))
+@given(st.integers(1, 3000), st.integers(1, 3000), st.sampled_from([1, 3, ENCODING.longest_token]), st.floats(0, 1))
 def test_parts_are_bounded_and_answer_for_each_source_token_once(n, m, most, matched_share):
     random = np.random.default_rng(n + m)
     bounds = [offsets_of(random.integers(1, most + 1, size)) for size in (n, m)]
@@ -45,7 +47,7 @@ def test_parts_are_bounded_and_answer_for_each_source_token_once(n, m, most, mat
     for part in parts:
         sizes = [side[seen.stop] - side[seen.start] for side, (seen, _) in zip(bounds, part, strict=True)]
         assert min(sizes) > 0
-        assert sum(sizes) <= cutting.PART + 4 * most
+        assert sum(sizes) <= CUTTING.part + 4 * most
         assert part[0].seen.start <= part[0].kept.start < part[0].kept.stop <= part[0].seen.stop
 
 
@@ -86,7 +88,7 @@ def test_extreme_similarities_stay_probabilities(value):
 
 def test_every_token_has_subwords_and_special_names_are_text(encoder):
     split = Splitter(encoder.tokenizer, Sentences.of([["a", "\u200b", "\x07", "[SEP]", "-" * 5000, "b"]]))[0]
-    assert split.counts.tolist() == [1, 1, 1, 3, MOST_SUBWORDS_PER_TOKEN, 1]
+    assert split.counts.tolist() == [1, 1, 1, 3, ENCODING.longest_token, 1]
     assert encoder.tokenizer.sep_token_id not in split.ids
 
 
@@ -98,7 +100,7 @@ def test_padding_changes_nothing(encoder):
 
 def test_a_long_sentence_is_read_in_windows_to_its_end(encoder):
     ids = np.arange(2000, 3000)
-    whole, last = encoder.encode([ids, ids[-(WINDOW - 2) :]])
+    whole, last = encoder.encode([ids, ids[-(ENCODING.window - 2) :]])
     assert whole.vectors.shape[1] == len(ids)
     assert whole.attention[-50:] == pytest.approx(last.attention[-50:], abs=1e-4)
     assert (whole.vectors[:, -50:] * last.vectors[:, -50:]).sum(-1).min() > 0.8
@@ -108,7 +110,7 @@ def test_attention_between_tokens_equals_that_in_the_full_matrix(encoder):
     import torch
 
     counts = np.array([1, 3, 2, 1, 1, 2])
-    assert counts.sum() <= ATTENTION_REACH
+    assert counts.sum() <= ENCODING.attention_reach
     ids, bounds = np.arange(2000, 2000 + counts.sum()), offsets_of(counts)
     framed = torch.tensor([[encoder.tokenizer.cls_token_id, *ids, encoder.tokenizer.sep_token_id]])
     full = torch.cat(encoder._loaded.model(framed, output_attentions=True).attentions, 1)[0, :, 1:-1, 1:-1].numpy()

@@ -118,8 +118,9 @@ def test_too_little_gold_leaves_the_label_free_mixture(encoder, tmp_path):
     [
         ("--track limited", 1, "sentence-transformers/LaBSE"),
         ("--param model=./absent", 1, 'cannot load the model "./absent"'),
-        ("--param layers=-1", 2, "layer numbers from 0"),
-        ("--param threshold=0", 2, "between 0 and 1"),
+        ("--param layers=-1", 2, "at least 0"),
+        ("--param layers=,", 2, "of length 1 or more"),
+        ("--param threshold=0", 2, "above 0 and below 1"),
     ],
 )
 def test_what_cannot_work_is_refused_once_before_any_work(cli, home, system, options, status, message):

@@ -1,27 +1,19 @@
 """From subword similarities to link probabilities.
 
 Each side's subwords choose a subword of the other side, or none, in a Markov chain that prefers short jumps: the
-alignment model of Vogel, Ney and Tillmann (1996) with similarities for emissions. The constants were tuned on dev sets.
+alignment model of Vogel, Ney and Tillmann (1996) with similarities for emissions.
 """
 
-from functools import partial
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from sharedtask import Floats, Ints, compile_and_keep
+from sharedtask.toolkit import Compiler, Floats, Ints
 
-SHARPNESS = 11.0
-NULL_SIMILARITY = 0.2
-# How far a subword that resembles many is discounted, and a link between words of many subwords.
-_POPULARITY_POWER = 0.25
-_LENGTH_POWER = 0.15
-# Bounds on what grows with length, so that a very long sentence behaves like a long one.
-_MOST_RIVALS = 64
-_FAR_WEIGHT = 20.0
-_REACH = 10
-_JUMPS = np.arange(-_REACH, _REACH + 1)
-_NEAR_WEIGHTS = (4 * np.exp(-np.abs(_JUMPS - 0.5) / 2) * np.where(_JUMPS == 1, 0.5, 1)).astype(np.float32)
+from .settings import CHAIN
+
+_compiler = Compiler(fastmath=True)
 
 
 class Posteriors(NamedTuple):
@@ -33,29 +25,49 @@ class Posteriors(NamedTuple):
 
 
 def link_probabilities(similarity: Floats, source_bounds: Ints, target_bounds: Ints) -> Posteriors:
-    """`similarity` is source subwords by target subwords; the bounds say where each token's subwords start."""
-    odds = np.exp(np.float32(SHARPNESS) * (similarity - np.float32(NULL_SIMILARITY)), dtype=np.float32)
-    forward, reverse = _choose(odds), _choose(odds.T).T
-    rows, columns = np.diff(source_bounds).astype(np.float32)[:, None], np.diff(target_bounds).astype(np.float32)
-    by_source, by_target, agreed = (
-        per_token(values, source_bounds, target_bounds) for values in (forward, reverse, np.sqrt(forward * reverse))
+    """Tokens' link probabilities, from the `similarity` of their subwords, which start at the bounds."""
+    margin = similarity - np.float32(CHAIN.null_similarity)
+    odds = np.exp(np.float32(CHAIN.sharpness) * margin, dtype=np.float32)
+    source_chooses, target_chooses = _choose(odds), _choose(odds.T).T
+    agreed = np.sqrt(source_chooses * target_chooses)
+
+    source_lengths = np.diff(source_bounds).astype(np.float32)[:, None]
+    target_lengths = np.diff(target_bounds).astype(np.float32)
+    length_discount = (source_lengths * target_lengths) ** CHAIN.length_power
+    return Posteriors(
+        source_chooses=per_token(source_chooses, source_bounds, target_bounds) / source_lengths,
+        target_chooses=per_token(target_chooses, source_bounds, target_bounds) / target_lengths,
+        agreed=np.minimum(per_token(agreed, source_bounds, target_bounds) / length_discount, 1),
     )
-    return Posteriors(by_source / rows, by_target / columns, np.minimum(agreed / (rows * columns) ** _LENGTH_POWER, 1))
 
 
 def per_token(values: Floats, source_bounds: Ints, target_bounds: Ints, combine: Any = np.add) -> Floats:
-    combined: Floats = combine.reduceat(combine.reduceat(values, source_bounds[:-1], 0), target_bounds[:-1], 1)
+    """A matrix over subwords as one over tokens."""
+    by_source_token = combine.reduceat(values, source_bounds[:-1], axis=0)
+    combined: Floats = combine.reduceat(by_source_token, target_bounds[:-1], axis=1)
     return combined
 
 
 def _choose(odds: Floats) -> Floats:
-    popularity = odds.sum(0) * min(1, _MOST_RIVALS / len(odds))
-    emissions = np.ascontiguousarray(odds / (popularity + 1) ** _POPULARITY_POWER)
-    posteriors: Floats = _forward_backward(emissions, _NEAR_WEIGHTS, min(odds.shape[1], _FAR_WEIGHT) / odds.shape[1])
+    """The probability that each row chooses each column."""
+    rows, columns = odds.shape
+    popularity = odds.sum(axis=0) * min(1, CHAIN.most_rivals / rows)
+    emissions = np.ascontiguousarray(odds / (popularity + 1) ** CHAIN.popularity_power)
+    far = min(columns, CHAIN.far_weight) / columns
+    posteriors: Floats = _forward_backward(emissions, _near_weights(), far)
     return posteriors
 
 
-@partial(compile_and_keep, nogil=True, fastmath=True)
+@cache
+def _near_weights() -> Floats:
+    """The extra weight of each short jump, which is greatest between staying and going on by one."""
+    jumps = np.arange(-CHAIN.reach, CHAIN.reach + 1)
+    weights: Floats = CHAIN.near_weight * np.exp(-np.abs(jumps - 0.5) / CHAIN.near_decay)
+    weights[jumps == 1] *= CHAIN.next_discount
+    return weights.astype(np.float32)
+
+
+@_compiler.allocating_kernel
 def _forward_backward(emissions: Any, near: Any, far: float) -> Any:
     """The probability that each row chooses each column. Choosing none has odds 1 and leaves the position as it is.
 

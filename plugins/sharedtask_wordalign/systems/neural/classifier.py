@@ -9,31 +9,19 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from sharedtask import Floats, Ints
+from sharedtask.toolkit import Floats, Ints
 
 from .features import Candidates
+from .settings import BOOSTING, LEARNING
 
 NOT_LINKED, PROBABLE, SURE = 0, 1, 2
-_DIRECTIONS = 16
-_PENALTY = 100.0
-_LINEAR_STEPS = 60
-_TREES = 150
-_BOOSTING = {
-    "objective": "binary",
-    "learning_rate": 0.1,
-    "num_leaves": 20,
-    "feature_fraction": 0.3,
-    "lambda_l2": 5,
-    "max_bin": 31,
-    "extra_trees": True,
-    "deterministic": True,
-    "force_col_wise": True,
-    "verbose": -1,
-}
+_LIGHTGBM = {"objective": "binary", "deterministic": True, "force_col_wise": True, "verbose": -1}
 
 
 @dataclass
 class Classifier:
+    """The two models, whose corrections are averaged."""
+
     directions: Floats
     """Per side, the principal directions of its token vectors."""
     weights: Floats
@@ -43,41 +31,51 @@ class Classifier:
     @classmethod
     def fit(cls, pairs: Sequence[Candidates], labels: Sequence[Ints], seed: int, threads: int) -> Self:
         """Learns sure links against non-links. AER hardly cares about probable ones, and they blur that boundary."""
-        sides = [pair.source_vectors for pair in pairs], [pair.target_vectors for pair in pairs]
-        directions = np.stack([_principal_directions(np.concatenate(side)) for side in sides])
+        source_vectors = np.concatenate([pair.source_vectors for pair in pairs])
+        target_vectors = np.concatenate([pair.target_vectors for pair in pairs])
+        directions = np.stack([_principal_directions(source_vectors), _principal_directions(target_vectors)])
         label = np.concatenate(labels)
         used = label != PROBABLE
-        is_link, prior = (label[used] == SURE).astype(np.float32), np.concatenate([p.prior for p in pairs])[used]
-        narrow, wide = (table[used] for table in _tables(pairs, directions))
-        settings = _BOOSTING | {"seed": seed % 2**31, "num_threads": threads}
-        trees = lightgbm.train(settings, lightgbm.Dataset(narrow, is_link, init_score=prior), _TREES)
-        return cls(directions, _fit_linear(wide, is_link, prior), trees)
+        is_link = (label[used] == SURE).astype(np.float32)
+        prior = np.concatenate([pair.prior for pair in pairs])[used]
+        for_trees, for_linear = (table[used] for table in _tables(pairs, directions))
+        settings = _LIGHTGBM | BOOSTING._asdict() | {"seed": seed % 2**31, "num_threads": threads}
+        trees = lightgbm.train(settings, lightgbm.Dataset(for_trees, is_link, init_score=prior), LEARNING.trees)
+        return cls(directions, _fit_linear(for_linear, is_link, prior), trees)
 
     def probabilities(self, pair: Candidates) -> Floats:
         if not len(pair.prior):
             return pair.prior
-        narrow, wide = _tables([pair], self.directions)
-        linear = wide @ self.weights[:-1] + self.weights[-1]
-        boosted = np.asarray(self.trees.predict(narrow, raw_score=True, num_threads=1))
+        for_trees, for_linear = _tables([pair], self.directions)
+        linear = for_linear @ self.weights[:-1] + self.weights[-1]
+        boosted = np.asarray(self.trees.predict(for_trees, raw_score=True, num_threads=1))
         probabilities: Floats = expit(pair.prior + (linear + boosted) / 2)
         return probabilities
 
 
 def _tables(pairs: Sequence[Candidates], directions: Floats) -> tuple[Floats, Floats]:
     """The trees' features, and the linear model's, which go on to the many weak ones."""
+    source_directions, target_directions = directions
     rows = []
     for pair in pairs:
-        source = (pair.source_vectors @ directions[0])[pair.source]
-        target = (pair.target_vectors @ directions[1])[pair.target]
+        source = (pair.source_vectors @ source_directions)[pair.source]
+        target = (pair.target_vectors @ target_directions)[pair.target]
         # Which kinds of word join a neighbour's link.
-        joining = [kind * pair.beside[:, [index]] for index, kind in enumerate((source, source, target, target))]
+        joining = [
+            source * pair.neighbours.previous_source,
+            source * pair.neighbours.next_source,
+            target * pair.neighbours.previous_target,
+            target * pair.neighbours.next_target,
+        ]
         rows.append(np.hstack([pair.general, source, target, pair.attended, *joining]))
-    wide = np.concatenate(rows)
-    return wide[:, : pairs[0].general.shape[1] + 2 * _DIRECTIONS], wide
+    every = np.concatenate(rows)
+    strong = pairs[0].general.shape[1] + 2 * LEARNING.directions
+    return every[:, :strong], every
 
 
 def _principal_directions(vectors: Floats) -> Floats:
-    directions: Floats = np.linalg.eigh(np.cov(vectors.T, dtype=np.float32))[1][:, -_DIRECTIONS:]
+    covariance = np.cov(vectors.T, dtype=np.float32)
+    directions: Floats = np.linalg.eigh(covariance).eigenvectors[:, -LEARNING.directions :]
     return directions
 
 
@@ -90,9 +88,10 @@ def _fit_linear(features: Floats, is_link: Floats, prior: Floats) -> Floats:
     def loss(weights: Floats) -> tuple[float, Floats]:
         odds = prior + features @ weights[:-1].astype(np.float32) + weights[-1]
         error = (expit(odds) - is_link).astype(np.float32)
-        value = (np.logaddexp(0, odds) - is_link * odds).sum() + _PENALTY / 2 * weights @ weights
-        return float(value), np.append(error @ features, error.sum()) + _PENALTY * weights
+        value = (np.logaddexp(0, odds) - is_link * odds).sum() + LEARNING.penalty / 2 * weights @ weights
+        return float(value), np.append(error @ features, error.sum()) + LEARNING.penalty * weights
 
-    found = minimize(loss, np.zeros(len(mean) + 1), jac=True, method="L-BFGS-B", options={"maxiter": _LINEAR_STEPS}).x
+    start = np.zeros(len(mean) + 1)
+    found = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": LEARNING.linear_steps}).x
     weights = found[:-1] / spread
     return np.append(weights, found[-1] - weights @ mean).astype(np.float32)

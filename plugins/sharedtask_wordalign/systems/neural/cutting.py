@@ -9,24 +9,19 @@ from itertools import pairwise
 
 import numpy as np
 
-from sharedtask import Floats, Ints
+from sharedtask.toolkit import Floats, Ints
 
 from .encoder import Encoder, unit
+from .settings import CUTTING
 from .subwords import Subwords, Window, windows
 
-# In subwords, of both sides together.
-LONGEST_WHOLE = 512
-PART = 160
 _TOKENS_AT_ONCE = 512
-# Where similarity cannot decide, as in repeated text or an unknown language, the diagonal does.
-_DIAGONAL_BONUS, _DIAGONAL_WIDTH = 0.3, 16
 
 
 def cut(source: Subwords, target: Subwords, encoder: Encoder) -> Iterator[tuple[Window, Window]]:
     """Windows of tokens on both sides. A source token is kept by one part, where it may link to all that is seen."""
-    if len(source.ids) + len(target.ids) <= LONGEST_WHOLE:
-        whole = slice(0, len(source.counts)), slice(0, len(target.counts))
-        yield Window(whole[0], whole[0]), Window(whole[1], whole[1])
+    if len(source.ids) + len(target.ids) <= CUTTING.longest_whole:
+        yield Window.whole(len(source.counts)), Window.whole(len(target.counts))
     else:
         matched = monotone_matching(_token_vectors(source, encoder), _token_vectors(target, encoder))
         yield from parts_along(matched, source.bounds, target.bounds)
@@ -38,19 +33,22 @@ def parts_along(matched: Ints, source_bounds: Ints, target_bounds: Ints) -> Iter
     passed = source_bounds[rows] + target_bounds[columns]
 
     def tokens(span: slice, bounds: Ints, path: Ints) -> Floats:
+        """Where a span of the path starts and stops on one side, in fractions of tokens."""
         subwords = np.interp([span.start, span.stop], passed, bounds[path])
         return np.asarray(np.interp(subwords, bounds, np.arange(len(bounds))))
 
     def covering(span: slice, bounds: Ints, path: Ints) -> slice:
-        """At least one token, also where the path passes none on this side."""
+        """The tokens that a span touches: at least one, also where the path passes none on this side."""
         first, last = tokens(span, bounds, path)
         start = min(int(first), len(bounds) - 2)
         return slice(start, max(int(np.ceil(last)), start + 1))
 
-    for window in windows(int(passed[-1]), PART):
-        kept = slice(*np.ceil(tokens(window.kept, source_bounds, rows)).astype(int).tolist())
+    for window in windows(int(passed[-1]), CUTTING.part):
+        start, stop = np.ceil(tokens(window.kept, source_bounds, rows)).astype(int).tolist()
+        kept = slice(start, stop)
         if kept.start < kept.stop:
-            seen, facing = covering(window.seen, source_bounds, rows), covering(window.seen, target_bounds, columns)
+            seen = covering(window.seen, source_bounds, rows)
+            facing = covering(window.seen, target_bounds, columns)
             yield Window(seen, kept), Window(facing, facing)
 
 
@@ -61,12 +59,14 @@ def monotone_matching(source: Floats, target: Floats) -> Ints:
     for first in range(0, len(source), _TOKENS_AT_ONCE):
         for row, gains in enumerate(source[first : first + _TOKENS_AT_ONCE] @ target.T, first):
             straying = np.abs(np.arange(len(target)) - (row + 0.5) * len(target) / len(source) + 0.5)
-            matching = best[:-1] + gains + (_DIAGONAL_BONUS / (1 + straying / _DIAGONAL_WIDTH)).astype(np.float32)
+            bonus = CUTTING.diagonal_bonus / (1 + straying / CUTTING.diagonal_width)
+            matching = best[:-1] + gains + bonus.astype(np.float32)
             skips_row[row] = best[1:] >= matching
             here = np.maximum(matching, best[1:])
             best[1:] = np.maximum.accumulate(here)
             skips_column[row] = best[1:] > here
-    matched, row, column = [], len(source) - 1, len(target) - 1
+    matched = []
+    row, column = len(source) - 1, len(target) - 1
     while row >= 0 and column >= 0:
         if skips_column[row, column]:
             column -= 1
@@ -79,8 +79,10 @@ def monotone_matching(source: Floats, target: Floats) -> Ints:
 
 
 def _token_vectors(sentence: Subwords, encoder: Encoder) -> Floats:
+    """A unit vector per token, from the first of the encoder's layers."""
     vectors = []
     for first, last in pairwise([*range(0, len(sentence.counts), _TOKENS_AT_ONCE), len(sentence.counts)]):
         stretch = sentence.of_tokens(slice(first, last))
-        vectors.append(np.add.reduceat(encoder.encode([stretch.ids])[0].vectors[0], stretch.bounds[:-1]))
+        [encoded] = encoder.encode([stretch.ids])
+        vectors.append(np.add.reduceat(encoded.vectors[0], stretch.bounds[:-1]))
     return unit(np.concatenate(vectors))

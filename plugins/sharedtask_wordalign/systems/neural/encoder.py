@@ -7,18 +7,20 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from sharedtask import Floats, Ints, Precision, Pretrained, SharedTaskError, load_pretrained, quote
+from sharedtask import SharedTaskError, load_pretrained
+from sharedtask.toolkit import Floats, Ints, Precision, Pretrained, quote
 
+from .settings import ENCODING
 from .subwords import Window, windows
 
 _CPU_BATCH, _ACCELERATOR_BATCH = 1536, 16384  # in subwords
 _MOST_PADDING = 0.1
-# Sentence encoders align a long text better, and faster, in windows well short of their limit.
-WINDOW = 128
-ATTENTION_REACH = 12
+_ATTENTION_SPAN = 2 * ENCODING.attention_reach + 1
 
 
 class Encoded(NamedTuple):
+    """What the encoder makes of one sentence."""
+
     vectors: Floats
     """Layers by subwords by dimensions, of unit length."""
     attention: Floats
@@ -32,7 +34,7 @@ class _Piece(NamedTuple):
 
 
 class Encoder:
-    """Reads some of a model's layers; those above the highest are not even loaded."""
+    """Some layers of a pretrained model; those above the highest are not even loaded."""
 
     def __init__(
         self, model: str, layers: Sequence[int], device: str, precision: Precision, attention: bool = False
@@ -42,27 +44,33 @@ class Encoder:
         config = self._loaded.model.config
         self._heads = config.num_hidden_layers * config.num_attention_heads if attention else 0
         self._width = config.hidden_size
-        self.floats_per_subword = len(layers) * self._width + (2 * ATTENTION_REACH + 1) * self._heads
+        self.floats_per_subword = len(layers) * self._width + _ATTENTION_SPAN * self._heads
         self.tokenizer = self._loaded.tokenizer
         probe = self.tokenizer("a", return_special_tokens_mask=True)
         inner = np.flatnonzero(np.equal(probe["special_tokens_mask"], 0))
         self._opening, self._closing = probe["input_ids"][: inner[0]], probe["input_ids"][inner[-1] + 1 :]
-        self._window = min(self._loaded.max_length, WINDOW) - len(self._opening) - len(self._closing)
+        self._window = min(self._loaded.max_length, ENCODING.window) - len(self._opening) - len(self._closing)
 
     def encode(self, sentences: Sequence[Ints]) -> list[Encoded]:
-        """`sentences` are subword ids without special tokens."""
+        """The vectors and the attention of sentences, which are subword ids without special tokens."""
         pieces = [
             _Piece(index, window, [*self._opening, *ids[window.seen].tolist(), *self._closing])
             for index, ids in enumerate(sentences)
             for window in windows(len(ids), self._window)
         ]
         vectors = [np.empty((len(self.layers), len(ids), self._width), np.float32) for ids in sentences]
-        attention = [np.empty((len(ids), 2 * ATTENTION_REACH + 1, self._heads), np.float32) for ids in sentences]
+        attention = [np.empty((len(ids), _ATTENTION_SPAN, self._heads), np.float32) for ids in sentences]
         for batch in self._batches(pieces):
             for (sentence, window, _), states, nearby in zip(batch, *self._run(batch), strict=True):
                 vectors[sentence][:, window.kept] = states[:, window.kept_within]
                 attention[sentence][window.kept] = nearby[window.kept_within]
-        return list(map(Encoded, map(_standardize, vectors), attention))
+        return [Encoded(_standardize(states), nearby) for states, nearby in zip(vectors, attention, strict=True)]
+
+    def fingerprint(self) -> Floats:
+        """Its vectors for a fixed text. Saved classifiers hold them, so the text must stay."""
+        ids = self.tokenizer("The house is small.", add_special_tokens=False)["input_ids"]
+        [encoded] = self.encode([np.array(ids)])
+        return encoded.vectors
 
     def _batches(self, pieces: list[_Piece]) -> Iterator[list[_Piece]]:
         """Pieces of nearly one length, longest first."""
@@ -80,10 +88,12 @@ class Encoder:
             yield batch
 
     def _run(self, batch: list[_Piece]) -> tuple[Floats, Floats]:
+        """Each piece's hidden states and its attention to nearby subwords, from its first own subword on."""
         ids = np.full((len(batch), len(batch[0].ids)), self.tokenizer.pad_token_id or 0)
         mask = np.zeros_like(ids)
         for row, piece in enumerate(batch):
-            ids[row, : len(piece.ids)], mask[row, : len(piece.ids)] = piece.ids, 1
+            ids[row, : len(piece.ids)] = piece.ids
+            mask[row, : len(piece.ids)] = 1
         device = self._loaded.device
         with self._loaded.inference():
             output = self._loaded.model(
@@ -104,7 +114,7 @@ class Encoder:
 
 @lru_cache(maxsize=1)
 def _load(model: str, depth: int, device: str, precision: Precision, attention: bool) -> Pretrained:
-    """A worker keeps its model from one subset or fold to the next."""
+    """The model, which a worker keeps from one subset or fold to the next."""
     loaded = load_pretrained(model, layers=depth, device=device, precision=precision)
     if attention:
         # The fused implementations do not return their weights.
@@ -114,8 +124,11 @@ def _load(model: str, depth: int, device: str, precision: Precision, attention: 
 
 def _band(layers: Sequence[Any]) -> Any:
     """From each layer's batch x heads x subwords x subwords, to batch x subwords x offsets x heads."""
-    padded = torch.nn.functional.pad(torch.cat(list(layers), 1), (ATTENTION_REACH, ATTENTION_REACH))
-    return padded.unfold(3, 2 * ATTENTION_REACH + 1, 1).diagonal(0, 2, 3).permute(0, 3, 2, 1).float()
+    heads = torch.cat(list(layers), dim=1)
+    padded = torch.nn.functional.pad(heads, (ENCODING.attention_reach, ENCODING.attention_reach))
+    # Of all the spans in a subword's row, take the one that is centred on that subword.
+    centred = padded.unfold(3, _ATTENTION_SPAN, 1).diagonal(dim1=2, dim2=3)
+    return centred.permute(0, 3, 2, 1).float()
 
 
 def _standardize(vectors: Floats) -> Floats:
@@ -125,5 +138,6 @@ def _standardize(vectors: Floats) -> Floats:
 
 
 def unit(vectors: Floats) -> Floats:
+    """Scale vectors to length 1, in place."""
     vectors /= np.sqrt(np.einsum("...d,...d->...", vectors, vectors))[..., None] + 1e-9
     return vectors

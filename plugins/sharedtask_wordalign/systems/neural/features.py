@@ -1,6 +1,5 @@
 """The candidate links of a pair, each described by numbers for the classifier."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -8,21 +7,31 @@ from rapidfuzz import process
 from rapidfuzz.distance import Indel
 from scipy.sparse import csr_matrix
 
-from sharedtask import Flags, Floats, Ints
+from sharedtask.toolkit import Flags, Floats, Ints
 
 from .chain import per_token
-from .encoder import ATTENTION_REACH, Encoded, unit
+from .encoder import Encoded, unit
 from .evidence import Evidence
 from .pairs import Side
+from .settings import CANDIDACY, ENCODING
 
-_LEAST_PROBABILITY = 0.004
-_MOST_PER_TOKEN = 16
-# Unlikely cells beside a likely one are candidates too: guidelines attach articles and auxiliaries to their heads.
-_LIKELY = 0.25
-_REACH = 4  # in tokens
+_REACH = CANDIDACY.reach
 _OFFSETS = np.arange(-_REACH, _REACH + 1)
+_PREVIOUS, _NEXT = _REACH - 1, _REACH + 1  # among those offsets
 _IN_LINE = [(0, -2), (0, -1), (0, 1), (0, 2), (-2, 0), (-1, 0), (1, 0), (2, 0)]
 _AROUND = [(0, 0), (-1, -1), (-1, 1), (1, -1), (1, 1), *_IN_LINE]
+
+Features = dict[str, Floats]
+"""A value per candidate, by name. A saved classifier knows features by their order, so that must stay."""
+
+
+class Neighbours(NamedTuple):
+    """The probability that a token beside one of a candidate's two is linked to the other; each is one column."""
+
+    previous_source: Floats
+    next_source: Floats
+    previous_target: Floats
+    next_target: Floats
 
 
 class Candidates(NamedTuple):
@@ -33,10 +42,10 @@ class Candidates(NamedTuple):
     prior: Floats
     """The log odds without labels, which the classifier corrects."""
     general: Floats
+    """A column for each of the features that `describe` names."""
     attended: Floats
     """Per attention head, how far the neighbours that a token is tied to are linked to the other token."""
-    beside: Floats
-    """The probability of the previous and the next source token's link, then likewise for the target."""
+    neighbours: Neighbours
     source_vectors: Floats
     """Per token; they tell its part of speech, among other things."""
     target_vectors: Floats
@@ -52,6 +61,7 @@ class _Tokens(NamedTuple):
 
 
 def describe(evidence: Evidence) -> Candidates:
+    """A pair's candidate links, from source token `i` to target token `j`, with their features."""
     pair, mixed = evidence.pair, evidence.mixed
     source, target = _tokens(pair.part.source, pair.source), _tokens(pair.part.target, pair.target)
     padded = np.pad(mixed, _REACH)
@@ -61,31 +71,32 @@ def describe(evidence: Evidence) -> Candidates:
         return np.asarray(padded[i[:, None] + _REACH + down, j[:, None] + _REACH + right])
 
     in_column, in_row = near(_OFFSETS, 0), near(0, _OFFSETS)
-    general = [
-        *_opinions(evidence, i, j),
-        *_similarities(evidence, source, target, i, j),
-        *(near(*step) for step in _AROUND),
-        *_rivals(source, mixed, i, j, in_column),
-        *_rivals(target, mixed.T, j, i, in_row),
-        np.clip(1 - mixed.sum(1), 0, 1)[i] * np.clip(1 - mixed.sum(0), 0, 1)[j],
-        np.abs((i + 0.5) / len(source.words) - (j + 0.5) / len(target.words)),
-        _spelling(source.words, target.words)[i, j],
-    ]
-    adjacent = [_REACH - 1, _REACH + 1]
+    source_unlinked = np.clip(1 - mixed.sum(axis=1), 0, 1)
+    target_unlinked = np.clip(1 - mixed.sum(axis=0), 0, 1)
+    general: Features = {
+        **_posteriors(evidence, i, j),
+        **_similarities(evidence, source, target, i, j),
+        **{f"probability at {down}, {right}": near(down, right) for down, right in _AROUND},
+        **_token_features("source", source, mixed, i, j, in_column),
+        **_token_features("target", target, mixed.T, j, i, in_row),
+        "both unlinked": source_unlinked[i] * target_unlinked[j],
+        "distance from the diagonal": np.abs((i + 0.5) / len(source.words) - (j + 0.5) / len(target.words)),
+        "similar spelling": _spelling(source.words, target.words)[i, j],
+    }
     return Candidates(
-        i,
-        j,
-        log_odds(mixed[i, j]),
-        np.column_stack(general).astype(np.float32),
-        np.hstack([_attended(source, i, in_column), _attended(target, j, in_row)]),
-        np.hstack([in_column[:, adjacent], in_row[:, adjacent]]),
-        source.vectors[-1],
-        target.vectors[-1],
+        source=i,
+        target=j,
+        prior=log_odds(mixed[i, j]),
+        general=np.column_stack(list(general.values())).astype(np.float32),
+        attended=np.hstack([_attended(source, i, in_column), _attended(target, j, in_row)]),
+        neighbours=Neighbours(near(-1, 0), near(1, 0), near(0, -1), near(0, 1)),
+        source_vectors=source.vectors[-1],
+        target_vectors=target.vectors[-1],
     )
 
 
 def log_odds(probability: Floats) -> Floats:
-    """Bounded, so that evidence can still overturn a probability of 0 or 1."""
+    """Log odds, bounded so that evidence can still overturn a probability of 0 or 1."""
     odds: Floats = np.log((probability + 1e-3) / (1.01 - np.minimum(probability, 1)))
     return odds
 
@@ -100,9 +111,12 @@ def _token_attention(attention: Floats, counts: Ints) -> Floats:
     """Tokens by offsets by heads: the attention that a token pays each neighbour, then that which it gets back."""
     subwords, span, heads = attention.shape
     token = np.repeat(np.arange(len(counts)), counts)
-    other = np.arange(subwords)[:, None] + np.arange(span) - ATTENTION_REACH
+    other = np.arange(subwords)[:, None] + np.arange(span) - ENCODING.attention_reach
     offset = token[other.clip(0, subwords - 1)] - token[:, None]
-    row, column = np.nonzero((other >= 0) & (other < subwords) & (offset != 0) & (np.abs(offset) <= _REACH))
+    in_sentence = (other >= 0) & (other < subwords)
+    in_neighbour = (offset != 0) & (np.abs(offset) <= _REACH)
+    row, column = np.nonzero(in_sentence & in_neighbour)
+    # A sparse matrix sums over the neighbour's subwords, and averages over the token's own.
     cells = token[row] * len(_OFFSETS) + offset[row, column] + _REACH, row * span + column
     shares = (1 / counts[token[row]]).astype(np.float32)
     pooling = csr_matrix((shares, cells), (len(counts) * len(_OFFSETS), subwords * span))
@@ -118,47 +132,69 @@ def _attended(tokens: _Tokens, own: Ints, neighbours_links: Floats) -> Floats:
 
 
 def _worth_asking(mixed: Floats, padded: Floats) -> Flags:
+    """Which cells are candidates: each token's likeliest, and those in line with a likely one."""
     rows, columns = mixed.shape
-    wanted = mixed > _LEAST_PROBABILITY
-    if min(rows, columns) > _MOST_PER_TOKEN:
-        in_column, in_row = (
-            np.partition(mixed, -_MOST_PER_TOKEN, axis).take([-_MOST_PER_TOKEN], axis) for axis in (0, 1)
-        )
-        wanted &= mixed > np.minimum(in_column, in_row)
+    most = CANDIDACY.most_per_token
+    wanted = mixed > CANDIDACY.least_probability
+    if min(rows, columns) > most:
+        column_cutoffs = np.partition(mixed, -most, axis=0)[[-most], :]
+        row_cutoffs = np.partition(mixed, -most, axis=1)[:, [-most]]
+        wanted &= mixed > np.minimum(column_cutoffs, row_cutoffs)
     for down, right in _IN_LINE:
-        wanted |= padded[_REACH + down :, _REACH + right :][:rows, :columns] > _LIKELY
+        wanted |= padded[_REACH + down :, _REACH + right :][:rows, :columns] > CANDIDACY.likely
     return wanted
 
 
-def _opinions(evidence: Evidence, i: Ints, j: Ints) -> Iterator[Floats]:
-    yield log_odds(evidence.mixed[i, j])
-    for posteriors in (evidence.neural, evidence.statistical):
-        for matrix in posteriors:
-            yield from (matrix[i, j], log_odds(matrix[i, j]))
+def _posteriors(evidence: Evidence, i: Ints, j: Ints) -> Features:
+    """What each model, in each direction, makes of the link."""
+    features = {"mixed log odds": log_odds(evidence.mixed[i, j])}
+    for model, posteriors in (("neural", evidence.neural), ("statistical", evidence.statistical)):
+        for direction, matrix in posteriors._asdict().items():
+            features[f"{model} {direction}"] = matrix[i, j]
+            features[f"{model} {direction} log odds"] = log_odds(matrix[i, j])
     agreed = evidence.statistical.agreed
-    yield from (agreed.sum(1)[i] - agreed[i, j], agreed.sum(0)[j] - agreed[i, j])
+    features["source other statistical links"] = agreed.sum(axis=1)[i] - agreed[i, j]
+    features["target other statistical links"] = agreed.sum(axis=0)[j] - agreed[i, j]
+    return features
 
 
-def _similarities(evidence: Evidence, source: _Tokens, target: _Tokens, i: Ints, j: Ints) -> Iterator[Floats]:
-    """Per layer: of the tokens, of their closest subwords, and the distance from each token's best match."""
+def _similarities(evidence: Evidence, source: _Tokens, target: _Tokens, i: Ints, j: Ints) -> Features:
+    """How alike the two tokens are in each of the encoder's layers."""
     pair = evidence.pair
+    features = {}
     for layer, (source_vectors, target_vectors) in enumerate(zip(source.vectors, target.vectors, strict=True)):
         cosines = source_vectors @ target_vectors.T
-        yield from (cosines[i, j], cosines[i, j] - cosines.max(1)[i], cosines[i, j] - cosines.max(0)[j])
-        yield per_token(pair.similarity([layer]), *pair.bounds, np.maximum)[i, j]
+        closest_subwords = per_token(pair.similarity([layer]), *pair.bounds, np.maximum)
+        features[f"cosine {layer}"] = cosines[i, j]
+        features[f"cosine {layer} less the source's best"] = cosines[i, j] - cosines.max(axis=1)[i]
+        features[f"cosine {layer} less the target's best"] = cosines[i, j] - cosines.max(axis=0)[j]
+        features[f"cosine {layer} of the closest subwords"] = closest_subwords[i, j]
+    return features
 
 
-def _rivals(tokens: _Tokens, mixed: Floats, own: Ints, other: Ints, neighbours_links: Floats) -> Iterator[Floats]:
+def _token_features(
+    side: str, tokens: _Tokens, mixed: Floats, own: Ints, other: Ints, neighbours_links: Floats
+) -> Features:
     """One token of each candidate: its shape, its other links, and its neighbours' links. Its side is the rows."""
-    yield np.log([len(word) or 1 for word in tokens.words])[own]
-    yield np.log(tokens.subword_counts)[own]
-    yield np.array([not any(map(str.isalnum, word)) for word in tokens.words], np.float32)[own]
-    probability, fertility = mixed[own, other], np.pad(mixed.sum(1), 1)
-    yield from (fertility[own + 1] - probability, fertility[own], fertility[own + 2])
-    yield probability / (mixed.max(1)[own] + 1e-4)
-    yield np.clip(1 - fertility[own + 1, None], 0, 1) * neighbours_links[:, [_REACH - 1, _REACH + 1]]
+    probability = mixed[own, other]
+    padded_fertility = np.pad(mixed.sum(axis=1), 1)
+    fertility = padded_fertility[own + 1]
+    unlinked = np.clip(1 - fertility, 0, 1)
+    is_punctuation = np.array([not any(map(str.isalnum, word)) for word in tokens.words], np.float32)
     # Words that resemble this one, as the parts of one phrase do, and are linked to the other token.
-    yield (tokens.vectors[0] @ tokens.vectors[0].T @ mixed)[own, other] - probability
+    links_of_similar = tokens.vectors[0] @ tokens.vectors[0].T @ mixed
+    return {
+        f"{side} log letters": np.log([len(word) or 1 for word in tokens.words])[own],
+        f"{side} log subwords": np.log(tokens.subword_counts)[own],
+        f"{side} is punctuation": is_punctuation[own],
+        f"{side} other links": fertility - probability,
+        f"{side} previous token's fertility": padded_fertility[own],
+        f"{side} next token's fertility": padded_fertility[own + 2],
+        f"{side} ratio to its best link": probability / (mixed.max(axis=1)[own] + 1e-4),
+        f"{side} free to join the previous token": unlinked * neighbours_links[:, _PREVIOUS],
+        f"{side} free to join the next token": unlinked * neighbours_links[:, _NEXT],
+        f"{side} links of similar words": links_of_similar[own, other] - probability,
+    }
 
 
 def _spelling(source: list[str], target: list[str]) -> Floats:
@@ -167,4 +203,4 @@ def _spelling(source: list[str], target: list[str]) -> Floats:
 
 
 def _comparable(word: str) -> str:
-    return word[:40].casefold()
+    return word[: CANDIDACY.spelled].casefold()

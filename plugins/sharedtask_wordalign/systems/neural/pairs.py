@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sharedtask import Floats, Ints
+from sharedtask.toolkit import Floats, Ints
 from sharedtask_wordalign.examples import Links, ParallelText
 
 from .cutting import cut
 from .encoder import Encoded, Encoder
+from .settings import SURE_ABOVE
 from .subwords import Splitter, Subwords, Window
 
 _BATCH_FLOATS = 1 << 25
-SURE_ABOVE = 0.5
 
 Progress = Callable[[float, float, str], None]
 
@@ -27,12 +27,16 @@ class Side(NamedTuple):
 
 
 class Part(NamedTuple):
+    """The sentence pair in a row of the text, or one part of a very long one."""
+
     row: int
     source: Side
     target: Side
 
 
 class EncodedPair(NamedTuple):
+    """A part, with what the encoder makes of each side."""
+
     part: Part
     source: Encoded
     target: Encoded
@@ -73,9 +77,8 @@ def to_links(count: int, scored: Iterable[tuple[Part, Floats]], threshold: float
     for (row, source, target), probabilities in scored:
         kept = probabilities[source.window.kept_within, target.window.kept_within]
         i, j = np.nonzero(kept > threshold)
-        positions.append(
-            np.array([np.full(len(i), row), i + source.window.kept.start, j + target.window.kept.start], np.int32)
-        )
+        sources, targets = i + source.window.kept.start, j + target.window.kept.start
+        positions.append(np.array([np.full(len(i), row), sources, targets], np.int32))
         confidences.append(kept[i, j].astype(np.float32))
     rows, sources, targets = np.concatenate(positions, 1)
     confidence = np.minimum(np.concatenate(confidences), 1)
@@ -84,7 +87,8 @@ def to_links(count: int, scored: Iterable[tuple[Part, Floats]], threshold: float
 
 def _encode(batch: list[Part], encoder: Encoder) -> list[EncodedPair]:
     encoded = encoder.encode([side.subwords.ids for part in batch for side in (part.source, part.target)])
-    return list(map(EncodedPair, batch, encoded[::2], encoded[1::2]))
+    sources, targets = encoded[::2], encoded[1::2]
+    return [EncodedPair(*columns) for columns in zip(batch, sources, targets, strict=True)]
 
 
 def _parts(text: ParallelText, encoder: Encoder) -> Iterator[Part]:

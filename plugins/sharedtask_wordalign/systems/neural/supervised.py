@@ -7,7 +7,8 @@ from pathlib import Path
 import lightgbm
 import numpy as np
 
-from sharedtask import Floats, InputError, Ints, digest_of, reading_description, write_description
+from sharedtask import reading_description, write_description
+from sharedtask.toolkit import Floats, Ints, check_same_model, digest_of
 from sharedtask_wordalign.examples import Links
 
 from .classifier import NOT_LINKED, PROBABLE, SURE, Classifier
@@ -15,14 +16,13 @@ from .encoder import Encoder
 from .evidence import Evidence
 from .features import describe
 from .pairs import Part
+from .settings import LEARNING
 
 FORMAT = 1
-# Below this many of either kind, links or non-links, there is too little to learn from.
-FEWEST_EXAMPLES = 50
-_MOST_CANDIDATES = 200_000
 
 
 def fit(evidence: Iterable[Evidence], gold: Links, seed: int, threads: int) -> Classifier | None:
+    """A classifier, or None if there is too little gold to learn from."""
     gold = gold.without_null()
     # Gold that marks nothing as sure makes no distinction.
     grades = np.where(gold.is_sure | ~gold.is_sure.any(), SURE, PROBABLE)
@@ -35,15 +35,19 @@ def fit(evidence: Iterable[Evidence], gold: Links, seed: int, threads: int) -> C
             continue
         pair = describe(item)
         pairs.append(pair)
-        labels.append(_grid(part, gold.source[links], gold.target[links], grades[links])[pair.source, pair.target])
-        if (size := size + len(pair.prior)) > _MOST_CANDIDATES:
+        grid = _grid(part, gold.source[links], gold.target[links], grades[links])
+        labels.append(grid[pair.source, pair.target])
+        size += len(pair.prior)
+        if size > LEARNING.most_candidates:
             break
-    if min(sum(np.count_nonzero(label == kind) for label in labels) for kind in (NOT_LINKED, SURE)) < FEWEST_EXAMPLES:
-        return None
+    for kind in (NOT_LINKED, SURE):
+        if sum(np.count_nonzero(label == kind) for label in labels) < LEARNING.fewest_examples:
+            return None
     return Classifier.fit(pairs, labels, seed, threads)
 
 
 def probabilities(classifier: Classifier, evidence: Evidence) -> Floats:
+    """Source tokens by target tokens; 0 for what is no candidate."""
     pair = describe(evidence)
     matrix = np.zeros_like(evidence.mixed)
     matrix[pair.source, pair.target] = classifier.probabilities(pair)
@@ -65,7 +69,9 @@ def save(folder: Path, classifier: Classifier | None, encoder: Encoder) -> None:
     if classifier:
         trees = np.frombuffer(classifier.trees.model_to_string().encode(), np.uint8)
         path = folder / "classifier.npz"
-        np.savez(path, directions=classifier.directions, weights=classifier.weights, trees=trees, probe=_probe(encoder))
+        np.savez(
+            path, directions=classifier.directions, weights=classifier.weights, trees=trees, probe=encoder.fingerprint()
+        )
         digest = digest_of(path.read_bytes())
     write_description(folder / "hybrid.json", FORMAT, classifier=digest)
 
@@ -80,21 +86,8 @@ def load(folder: Path, encoder: Callable[[], Encoder]) -> Classifier | None:
             raise ValueError("classifier.npz has changed")
         with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
             trees = lightgbm.Booster(model_str=arrays["trees"].tobytes().decode())
-            classifier, probe = Classifier(arrays["directions"], arrays["weights"], trees), arrays["probe"]
-    _check_same_encoder(folder, probe, encoder())
+            classifier = Classifier(arrays["directions"], arrays["weights"], trees)
+            fingerprint = arrays["probe"]
+    kind, parameters = "encoder, or other layers of it", "the parameters model and layers"
+    check_same_model(folder, fingerprint, encoder().fingerprint(), kind=kind, parameters=parameters)
     return classifier
-
-
-def _check_same_encoder(folder: Path, probe: Floats, encoder: Encoder) -> None:
-    """By what it computes, since an encoder may be moved under a new name or changed under the old one."""
-    now = _probe(encoder)
-    if now.shape != probe.shape or (now * probe).sum(-1).min() < 0.99:
-        raise InputError(
-            f"{folder}: this model was trained with another encoder, or other layers of it.\n"
-            "Give the parameters model and layers the values that they had then, or train it again."
-        )
-
-
-def _probe(encoder: Encoder) -> Floats:
-    ids = encoder.tokenizer("The house is small.", add_special_tokens=False)["input_ids"]
-    return encoder.encode([np.array(ids)])[0].vectors

@@ -1,4 +1,4 @@
-"""The engine's public face.
+"""A trained aligner, which is all that other code needs of this engine.
 
 aligner = Aligner.fit([train_text, test_text], threads=2)
 links = aligner.links(test_text)
@@ -9,29 +9,37 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Self, TypeVar
+from itertools import pairwise
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from sharedtask import InputError, offsets_of
+from sharedtask import InputError
+from sharedtask.toolkit import offsets_of
 
 from ...examples import Links, ParallelText
 from .corpus import Chunk, chunks_of
 from .expectation import Parameters, best_links
 from .function_words import Roles, attach_function_words, have_like_words, roles_of
 from .jit import CACHE_FOLDER, Floats
-from .settings import Settings, settings_for
+from .settings import SURE_FROM, Settings, settings_for
 from .table import SoftLinks
 from .training import Progress, Trainer
 from .vocabulary import Vocabulary
 from .workers import Scratch, in_order
 
 Result = TypeVar("Result")
-_SURE = 0.8  # the confidence from which a link is labelled S
 
 
 def _quiet(done: float, total: float | None, label: str) -> None:
     pass
+
+
+class _PiecePosteriors(NamedTuple):
+    pair: int
+    source: slice  # of the pair's tokens
+    target: slice
+    posteriors: Floats  # [direction, source, target]
 
 
 @dataclass
@@ -93,9 +101,8 @@ class Aligner:
         piece = next(pieces, None)
         for pair, shape in enumerate(shapes):
             both = np.zeros((2, *shape), np.float32)
-            while piece is not None and piece[0] == pair:
-                _, i, j, block = piece
-                both[:, i : i + block.shape[1], j : j + block.shape[2]] = block
+            while piece is not None and piece.pair == pair:
+                both[:, piece.source, piece.target] = piece.posteriors
                 piece = next(pieces, None)
             yield both[0], both[1]
 
@@ -118,10 +125,9 @@ class Aligner:
             return self._scratch.draw(chunk.pieces, forward, 0.5), self._scratch.draw(chunk.pieces, reverse, 0.5)
 
         found = list(self._map(text, best))
-        forward, reverse = (
-            _joined(text, [(chunk, both[side]) for chunk, both in found], labelled=False) for side in (0, 1)
-        )
-        return forward, reverse
+        forward = [(chunk, links) for chunk, (links, _) in found]
+        reverse = [(chunk, links) for chunk, (_, links) in found]
+        return _joined(text, forward, labelled=False), _joined(text, reverse, labelled=False)
 
     @cached_property
     def _scratch(self) -> Scratch:
@@ -130,34 +136,40 @@ class Aligner:
     def _map(
         self, text: ParallelText, use: Callable[[Chunk, Floats, Floats], Result]
     ) -> Iterator[tuple[Chunk, Result]]:
+        """Each chunk in order, with what `use` makes of its forward and reverse posteriors."""
         known = next((chunks for trained_on, chunks in self.encoded if trained_on is text), None)
-        chunks, scratch = known or chunks_of(text, self.source, self.target), self._scratch
+        chunks = known or chunks_of(text, self.source, self.target)
+        scratch = self._scratch
+
+        def align(chunk: Chunk) -> Result:
+            return use(chunk, *scratch.posteriors(chunk, self.parameters))
+
         with ThreadPoolExecutor(self.threads) as pool:
-            results = in_order(
-                pool, self.threads, lambda chunk: use(chunk, *scratch.posteriors(chunk, self.parameters)), chunks
-            )
+            results = in_order(pool, self.threads, align, chunks)
             for done, (chunk, result) in enumerate(zip(chunks, results, strict=True), 1):
                 self.progress(done, len(chunks), "Aligning")
                 yield chunk, result
 
-    def _piece_posteriors(self, text: ParallelText) -> Iterator[tuple[int, int, int, Floats]]:
+    def _piece_posteriors(self, text: ParallelText) -> Iterator[_PiecePosteriors]:
         for chunk, both in self._map(text, lambda chunk, forward, reverse: np.stack([forward, reverse])):
             first = 0
-            for pair, source_start, n, target_start, m in zip(
-                *(column.tolist() for column in chunk.pieces), strict=True
-            ):
+            pieces = zip(*(column.tolist() for column in chunk.pieces), strict=True)
+            for pair, source_start, n, target_start, m in pieces:
+                i = source_start - text.source.offsets[pair]
+                j = target_start - text.target.offsets[pair]
                 block = both[:, first : first + n * m].reshape(2, n, m)
-                yield pair, source_start - text.source.offsets[pair], target_start - text.target.offsets[pair], block
+                yield _PiecePosteriors(pair, slice(i, i + n), slice(j, j + m), block)
                 first += n * m
 
 
 def _joined(text: ParallelText, found: list[tuple[Chunk, SoftLinks]], labelled: bool) -> Links:
-    """Turn positions in pieces into positions in sentences."""
+    """All chunks' links, by their positions in sentences; if `labelled`, with confidences and as sure or probable."""
     bounds = offsets_of([len(links.weight) for _, links in found])
     source, target = np.empty(bounds[-1], np.int32), np.empty(bounds[-1], np.int32)
-    confidence, counts = np.empty(bounds[-1] * labelled, np.float32), np.zeros(len(text), np.int64)
-    for ((_, _, pieces), links), first, last in zip(found, bounds, bounds[1:], strict=False):
-        sizes = np.diff(links.offsets)
+    confidence = np.empty(bounds[-1] if labelled else 0, np.float32)
+    counts = np.zeros(len(text), np.int64)
+    for (chunk, links), (first, last) in zip(found, pairwise(bounds), strict=True):
+        pieces, sizes = chunk.pieces, np.diff(links.offsets)
         np.add.at(counts, pieces.pair, sizes)
         source[first:last] = links.source + np.repeat(pieces.source_start - text.source.offsets[pieces.pair], sizes)
         target[first:last] = links.target + np.repeat(pieces.target_start - text.target.offsets[pieces.pair], sizes)
@@ -165,7 +177,7 @@ def _joined(text: ParallelText, found: list[tuple[Chunk, SoftLinks]], labelled: 
             confidence[first:last] = np.minimum(links.weight, 1)
     if not labelled:
         return Links(offsets_of(counts), source, target)
-    return Links(offsets_of(counts), source, target, confidence >= _SURE, confidence)
+    return Links(offsets_of(counts), source, target, confidence >= SURE_FROM, confidence)
 
 
 def compile_once(progress: Progress) -> None:

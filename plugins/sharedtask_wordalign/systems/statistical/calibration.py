@@ -4,20 +4,25 @@ import numpy as np
 
 from ...examples import Links, ParallelText
 from .aligner import Aligner
+from .settings import CALIBRATION
 
 _THRESHOLDS = np.arange(5, 96) / 100
-_SMOOTHING = 21  # thresholds that are averaged, since a trial set is small
-_FEWEST_LINKS = 100
 
 
 def fitted_threshold(aligner: Aligner, text: ParallelText, gold: Links) -> float:
     """The threshold with the lowest AER on `text`, or the aligner's own if there is too little gold to tell."""
     gold = gold.without_null()
-    if len(gold.source) < _FEWEST_LINKS:
+    if len(gold.source) < CALIBRATION.fewest_links:
         return aligner.threshold
     found = aligner.links(text, _THRESHOLDS[0])
-    credit = np.isin(found.keys(), gold.keys()).astype(np.int64) + np.isin(found.keys(), gold.keys()[gold.is_sure])
-    kept = (found.weights >= threshold for threshold in _THRESHOLDS)
-    accuracy = [credit[keep].sum() / max(keep.sum() + gold.is_sure.sum(), 1) for keep in kept]
-    smooth = np.convolve(np.pad(accuracy, _SMOOTHING // 2, "edge"), np.hanning(_SMOOTHING), "valid")
+    # AER credits a link once for being in the gold, and once more for being sure there.
+    in_gold = np.isin(found.keys(), gold.keys())
+    in_sure_gold = np.isin(found.keys(), gold.keys()[gold.is_sure])
+    accuracies = []
+    for threshold in _THRESHOLDS:
+        kept = found.weights >= threshold
+        credit = in_gold[kept].sum() + in_sure_gold[kept].sum()
+        accuracies.append(credit / max(kept.sum() + gold.is_sure.sum(), 1))
+    width = CALIBRATION.smoothing
+    smooth = np.convolve(np.pad(accuracies, width // 2, "edge"), np.hanning(width), "valid")
     return float(_THRESHOLDS[smooth.argmax()])

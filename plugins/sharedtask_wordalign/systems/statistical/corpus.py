@@ -18,6 +18,8 @@ _PIECE_OVERHEAD = 32  # in cells; bounds the number of tiny pairs in a chunk
 
 
 class Side(NamedTuple):
+    """One language of a text: each token's word id, and what is known of each word."""
+
     ids: Ints
     words: Words
 
@@ -37,6 +39,8 @@ class Pieces(NamedTuple):
 
 
 class Chunk(NamedTuple):
+    """A unit of work: some pieces, and the whole text that they point into."""
+
     source: Side
     target: Side
     pieces: Pieces
@@ -61,12 +65,13 @@ def _side(sentences: Sentences, vocabulary: Vocabulary) -> Side:
 def _cut(text: ParallelText) -> Pieces:
     """Leave out pairs with an empty side, and cut very long pairs into equal parts along the diagonal."""
     lengths = text.source.lengths, text.target.lengths
-    parts = -(-np.maximum(*lengths) // LONGEST_PIECE)
+    parts = (np.maximum(*lengths) + LONGEST_PIECE - 1) // LONGEST_PIECE
     pair = np.repeat(np.arange(len(parts)), parts)
     part = np.arange(len(pair)) - (np.cumsum(parts) - parts)[pair]
     columns = [pair]
     for side, length in zip((text.source, text.target), lengths, strict=True):
-        first, last = length[pair] * part // parts[pair], length[pair] * (part + 1) // parts[pair]
+        first = length[pair] * part // parts[pair]
+        last = length[pair] * (part + 1) // parts[pair]
         columns += [side.offsets[pair] + first, last - first]
     filled = Pieces(*columns).cells > 0
     return Pieces(*(column[filled].astype(np.int64, copy=False) for column in columns))

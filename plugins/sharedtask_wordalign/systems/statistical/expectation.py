@@ -6,14 +6,16 @@ import numpy as np
 
 from .corpus import MOST_CELLS, Chunk, Pieces
 from .jit import Floats, Ints, f32, kernel, subkernel
-from .lattice import Lattice, count_jumps, hmm_posteriors, positional_posteriors, set_moves
-from .lexicon import ROW, Lexicon, Sentence, describe, score_counts, score_priors
+from .lattice import Lattice, count_jumps, hmm_posteriors, positional_posteriors, set_transitions
+from .lexicon import LINKS, ROW, SOURCE_TOKENS, TARGET_TOKENS, Lexicon, Sentence, describe, score_counts, score_priors
 from .matrices import aligned_zeros, clear, padded, transpose
 from .settings import HMM, Smoothing
 from .table import SOURCE_SALT, TARGET_SALT, SoftLinks
 
 
 class Parameters(NamedTuple):
+    """All that the E-step needs of a model."""
+
     lexicon: Lexicon
     jumps: Floats  # [direction, kind * jump]
     smoothing: Smoothing
@@ -26,19 +28,28 @@ class Workspace(NamedTuple):
     source: Sentence
     target: Sentence
     lattice: Lattice
-    hits: Ints
-    own: Floats
-    scores: Floats
-    flipped: Floats
-    posteriors: Floats
+    hits: Ints  # the cells that pass the Bloom filter
+    own: Floats  # the piece's earlier links, a row per target word
+    scores: Floats  # a row per target word
+    flipped: Floats  # the scores, a row per source word
+    posteriors: Floats  # of the direction that was computed last
     forward: Floats
     reverse: Floats
 
     @classmethod
     def for_views(cls, views: int) -> "Workspace":
-        sentences = Sentence.for_views(views), Sentence.for_views(views)
-        matrices = (aligned_zeros(size) for size in [ROW * ROW] * 4 + [MOST_CELLS] * 2)
-        return cls(*sentences, Lattice.of_size(ROW * ROW), np.zeros(ROW * ROW, np.int32), *matrices)
+        return cls(
+            source=Sentence.for_views(views),
+            target=Sentence.for_views(views),
+            lattice=Lattice.of_size(ROW * ROW),
+            hits=np.zeros(ROW * ROW, np.int32),
+            own=aligned_zeros(ROW * ROW),
+            scores=aligned_zeros(ROW * ROW),
+            flipped=aligned_zeros(ROW * ROW),
+            posteriors=aligned_zeros(ROW * ROW),
+            forward=aligned_zeros(MOST_CELLS),
+            reverse=aligned_zeros(MOST_CELLS),
+        )
 
 
 @subkernel
@@ -53,10 +64,11 @@ def _one_direction(
     tension: float,
     counts: Floats,
 ) -> None:
+    """Fill `work.posteriors`, where each of `m` emitted words chooses among `n` given ones, and add to `counts`."""
     if tension != HMM:
         positional_posteriors(scores, emitted.nulls, n, m, tension, work.posteriors)
         return
-    set_moves(work.lattice, jumps, given.kinds, n)
+    set_transitions(work.lattice, jumps, given.kinds, n)
     hmm_posteriors(work.lattice, scores, emitted.nulls, n, m, work.posteriors)
     if len(counts):
         count_jumps(work.lattice, given.kinds, n, m, counts)
@@ -67,7 +79,10 @@ def expect(chunk: Chunk, earlier: SoftLinks, parameters: Parameters, work: Works
     """Fill `work.forward` and `work.reverse`. `earlier` and the rows of `jump_counts` may be empty."""
     lexicon, jumps, smoothing, tension = parameters
     source, target, pieces = work.source, work.target, chunk.pieces
-    counted, first = len(earlier.offsets) > 0, 0
+    source_link_rate = lexicon.sums[LINKS] / lexicon.sums[SOURCE_TOKENS]
+    target_link_rate = lexicon.sums[LINKS] / lexicon.sums[TARGET_TOKENS]
+    counted = len(earlier.offsets) > 0
+    first = 0
     for piece in range(len(pieces.pair)):
         n, m = pieces.source_length[piece], pieces.target_length[piece]
         stride, flipped_stride = padded(n), padded(m)
@@ -80,28 +95,10 @@ def expect(chunk: Chunk, earlier: SoftLinks, parameters: Parameters, work: Works
                 work.own[j * stride + i] = weight
                 source.own[i] += weight
                 target.own[j] += weight
-        ids = chunk.source.ids[pieces.source_start[piece] :][:n]
-        describe(
-            chunk.source,
-            ids,
-            lexicon.source,
-            lexicon.sums[0] / lexicon.sums[1],
-            SOURCE_SALT,
-            counted,
-            smoothing,
-            source,
-        )
-        ids = chunk.target.ids[pieces.target_start[piece] :][:m]
-        describe(
-            chunk.target,
-            ids,
-            lexicon.target,
-            lexicon.sums[0] / lexicon.sums[2],
-            TARGET_SALT,
-            counted,
-            smoothing,
-            target,
-        )
+        source_ids = chunk.source.ids[pieces.source_start[piece] :][:n]
+        target_ids = chunk.target.ids[pieces.target_start[piece] :][:m]
+        describe(chunk.source, source_ids, lexicon.source, source_link_rate, SOURCE_SALT, counted, smoothing, source)
+        describe(chunk.target, target_ids, lexicon.target, target_link_rate, TARGET_SALT, counted, smoothing, target)
         score_priors(source, n, target, m, smoothing, work.scores)
         score_counts(lexicon, source, n, target, m, work.own, work.hits, work.scores)
         clear(work.flipped, n * flipped_stride)
@@ -119,6 +116,7 @@ def expect(chunk: Chunk, earlier: SoftLinks, parameters: Parameters, work: Works
 
 @kernel
 def add_earlier(pieces: Pieces, earlier: SoftLinks, share: float, weights: Floats) -> None:
+    """Add a share of the earlier links to `weights`."""
     first = 0
     for piece in range(len(pieces.pair)):
         m = pieces.target_length[piece]
@@ -135,7 +133,9 @@ def draw_links(pieces: Pieces, weights: Floats, least: float, chance: float, out
     few links then stand for many, without bias. With a negative one they are dropped.
     """
     first = count = 0
-    floor, pool, pooled = f32(least), f32(max(chance, 0.0) * least), f32(chance >= 0)
+    floor = f32(least)
+    pool = f32(max(chance, 0.0) * least)
+    pooled_share = f32(1) if chance >= 0 else f32(0)
     for piece in range(len(pieces.pair)):
         m = pieces.target_length[piece]
         for i in range(pieces.source_length[piece]):
@@ -143,7 +143,7 @@ def draw_links(pieces: Pieces, weights: Floats, least: float, chance: float, out
             for j in range(m):
                 weight = row[j]
                 if weight < floor:
-                    pool += weight * pooled
+                    pool += weight * pooled_share
                     if pool < floor:
                         continue
                     pool -= floor

@@ -18,13 +18,13 @@ _TINY = 1e-15  # keeps products clear of subnormal floats, which are very slow
 
 
 class Lattice(NamedTuple):
-    """Scratch space."""
+    """Scratch space for the forward-backward algorithm."""
 
-    moves: Floats
-    moves_back: Floats
-    reached: Floats
-    onward: Floats
-    future: Floats
+    transitions: Floats  # [from, to]
+    transitions_back: Floats  # [to, from]
+    forward: Floats  # [emitted word, state]: the forward probabilities before that word
+    onward: Floats  # [emitted word, state]: the score of that link, times the backward probability after it
+    backward: Floats  # the backward probabilities at one word, followed by each word's scale
 
     @classmethod
     def of_size(cls, cells: int) -> "Lattice":
@@ -53,66 +53,72 @@ def positional_posteriors(scores: Floats, nulls: Floats, n: int, m: int, tension
 
 
 @subkernel
-def set_moves(work: Lattice, jumps: Floats, kinds: Ints, n: int) -> None:
+def _jump_index(start: int, end: int) -> int:
+    index: int = u64(min(max(end - start, -REACH), REACH) + REACH)
+    return index
+
+
+@subkernel
+def set_transitions(work: Lattice, jumps: Floats, kinds: Ints, n: int) -> None:
     """Fill in the probability of moving between each two states, from the jump weights of each state's kind."""
-    stride, moves = padded(n), work.moves
-    clear(moves, (n + 1) * stride)
-    clear(work.moves_back, (n + 1) * stride)
+    stride, transitions = padded(n), work.transitions
+    clear(transitions, (n + 1) * stride)
+    clear(work.transitions_back, (n + 1) * stride)
     for i in range(n + 1):
         position = i if i < n else -1
-        weights, row = jumps[kinds[i] * JUMPS :], moves[i * stride :]
+        weights, row = jumps[kinds[i] * JUMPS :], transitions[i * stride :]
         mass = f32(0)
         for k in range(n + 1):
-            row[k] = weights[u64(min(max(k - position, -REACH), REACH) + REACH)]
+            row[k] = weights[_jump_index(position, k)]
             mass += row[k]
         for k in range(i * stride, (i + 1) * stride, LANES):
-            store(moves, k, load(moves, k) * splat(f32(1) / mass))
-    transpose(moves, stride, n + 1, n + 1, work.moves_back, stride)
+            store(transitions, k, load(transitions, k) * splat(f32(1) / mass))
+    transpose(transitions, stride, n + 1, n + 1, work.transitions_back, stride)
 
 
 @subkernel
 def hmm_posteriors(work: Lattice, scores: Floats, nulls: Floats, n: int, m: int, out: Floats) -> None:
     """Scaled forward-backward. `scores` must be zero outside the words, and has room for one more row."""
     stride = padded(n)
-    moves, moves_back, reached, onward, future = work
+    transitions, transitions_back, forward, onward, backward = work
     clear(scores[m * stride :], stride)
     scores[m * stride + n], nulls[m] = 1, 0
-    clear(reached, stride)
-    reached[n] = 1
-    scales = future[stride:]
+    clear(forward, stride)
+    forward[n] = 1
+    scales = backward[stride:]
     for t in range(m + 1):
         row, null, mass = t * stride, splat_at(nulls, t), splat(0.0)
         for k in range(0, stride, LANES):
-            linked = weighted_rows(reached, row, 1, n + 1, moves, k, stride) * load(scores, row + k)
-            either = linked + null * load(reached, row + k)
+            linked = weighted_rows(forward, row, 1, n + 1, transitions, k, stride) * load(scores, row + k)
+            either = linked + null * load(forward, row + k)
             store(out, row + k, linked)
-            store(reached, row + stride + k, either)
+            store(forward, row + stride + k, either)
             mass = mass + either
         scales[t] = f32(1) / total(mass)
         for k in range(row + stride, row + 2 * stride, LANES):
-            store(reached, k, at_least(load(reached, k) * splat_at(scales, t), _TINY))
+            store(forward, k, at_least(load(forward, k) * splat_at(scales, t), _TINY))
     for k in range(0, stride, LANES):
-        store(future, k, splat(1.0))
+        store(backward, k, splat(1.0))
     for t in range(m, -1, -1):
         row, null, scale = t * stride, splat_at(nulls, t), splat_at(scales, t)
         for k in range(0, stride, LANES):
-            rest = load(future, k) * scale
+            rest = load(backward, k) * scale
             store(out, row + k, load(out, row + k) * rest)
             store(onward, row + k, load(scores, row + k) * rest)
         for k in range(0, stride, LANES):
-            moved = weighted_rows(onward, row, 1, n + 1, moves_back, k, stride)
-            store(future, k, at_least(moved + null * scale * load(future, k), _TINY))
+            moved = weighted_rows(onward, row, 1, n + 1, transitions_back, k, stride)
+            store(backward, k, at_least(moved + null * scale * load(backward, k), _TINY))
 
 
 @subkernel
 def count_jumps(work: Lattice, kinds: Ints, n: int, m: int, counts: Floats) -> None:
     """Add the expected jumps of the last `hmm_posteriors` to `counts`."""
-    stride, expected = padded(n), work.future
+    stride, expected = padded(n), work.backward
     for i in range(n + 1):
         for k in range(0, stride, LANES):
-            through = weighted_rows(work.reached, i, stride, m + 1, work.onward, k, stride)
-            store(expected, k, through * load(work.moves, i * stride + k))
+            through = weighted_rows(work.forward, i, stride, m + 1, work.onward, k, stride)
+            store(expected, k, through * load(work.transitions, i * stride + k))
         position = i if i < n else -1
         row = counts[kinds[i] * JUMPS :]
         for k in range(n + 1):
-            row[u64(min(max(k - position, -REACH), REACH) + REACH)] += expected[k]
+            row[_jump_index(position, k)] += expected[k]

@@ -13,22 +13,22 @@ from numpy.typing import NDArray
 from .corpus import LONGEST_PIECE, Side
 from .jit import Floats, Ints, Offsets, f32, i64, subkernel, u64
 from .matrices import aligned_zeros, padded
-from .settings import Smoothing
+from .settings import SCORING, Smoothing
 from .simd import LANES, at_least, count_bits, load, lowest_bit, prefetch, splat, splat_at, store
-from .table import BUCKET, Totals, bucket_of, class_hash, count_of, sieve_bits
+from .table import BUCKET, Totals, bloom_bits, bucket_of, class_hash, count_of
 from .vocabulary import BOUNDARY_KIND, SIGNATURE_WORDS
 
 ROW = LONGEST_PIECE + LANES
-_ALIKE = 0.3  # the share of letter pairs that unrelated words stay under
-_NULL_PRIOR = 3.0  # tokens' worth of the typical rate, in a word's own rate of staying unlinked
-_COMMON = 150  # tokens
+LINKS, SOURCE_TOKENS, TARGET_TOKENS = range(3)  # in `Lexicon.sums`
 
-View = tuple[Floats, NDArray[np.uint32]]  # a table and its sieve
+View = tuple[Floats, NDArray[np.uint32]]  # a table and its Bloom filter
 
 
 class Lexicon(NamedTuple):
+    """The counts that scores are made from."""
+
     tables: Floats  # of all views, end to end
-    sieves: NDArray[np.uint32]
+    blooms: NDArray[np.uint32]  # their Bloom filters, a word of bits per bucket
     bounds: Offsets  # each view's buckets
     source: Totals
     target: Totals
@@ -52,11 +52,19 @@ class Sentence(NamedTuple):
 
     @classmethod
     def for_views(cls, views: int) -> "Sentence":
-        hashes, signatures = (np.zeros((rows, ROW), np.uint64) for rows in (views, SIGNATURE_WORDS))
-        own, bits, nulls = (aligned_zeros(ROW) for _ in range(3))
-        kinds, positions, rare = (np.arange(ROW, dtype=np.int32) for _ in range(3))
-        share, common, rare_hashes = aligned_zeros((views + 1) * ROW), np.zeros(ROW, np.bool_), np.zeros(ROW, np.uint64)
-        return cls(own, share, hashes, signatures, bits, nulls, kinds, common, positions, rare, rare_hashes)
+        return cls(
+            own=aligned_zeros(ROW),
+            share=aligned_zeros((views + 1) * ROW),
+            hashes=np.zeros((views, ROW), np.uint64),
+            signatures=np.zeros((SIGNATURE_WORDS, ROW), np.uint64),
+            bits=aligned_zeros(ROW),
+            nulls=aligned_zeros(ROW),
+            kinds=np.zeros(ROW, np.int32),
+            common=np.zeros(ROW, np.bool_),
+            positions=np.arange(ROW, dtype=np.int32),
+            rare=np.zeros(ROW, np.int32),
+            rare_hashes=np.zeros(ROW, np.uint64),
+        )
 
 
 @subkernel
@@ -71,21 +79,23 @@ def describe(
     out: Sentence,
 ) -> None:
     """Look up what scoring needs of each word; `counted` says that the totals include this sentence."""
-    views, typical = len(side.words.classes), max(1 - link_rate, 0.05)
+    views = len(side.words.classes)
+    typical = max(1 - link_rate, SCORING.least_typical)
+    own_token = 1 if counted else 0
     for i in range(len(ids)):
         word, left = u64(ids[i]), 1.0
         for view in range(views):
             word_class = side.words.classes[view, word]
             linked = max(totals.linked[u64(word_class)] - out.own[i], 0.0)
-            tokens = totals.tokens[u64(word_class)] - counted
+            tokens = totals.tokens[u64(word_class)] - own_token
             seen = linked + smoothing.unlinked * (tokens - linked)
             out.hashes[view, i] = class_hash(word_class, salt)
             out.share[view * ROW + i] = left / (seen + smoothing.prior)
             left *= (smoothing.trust + smoothing.passed_on * seen) / (smoothing.trust + seen)
             if view == 0:
-                out.common[i] = tokens > _COMMON
-                unlinked = (max(tokens - linked, 0.0) + _NULL_PRIOR * typical) / (tokens + _NULL_PRIOR)
-                out.nulls[i] = smoothing.null * (0.05 + unlinked / typical)
+                out.common[i] = tokens > SCORING.common
+                unlinked = (max(tokens - linked, 0.0) + SCORING.null_prior * typical) / (tokens + SCORING.null_prior)
+                out.nulls[i] = smoothing.null * (SCORING.null_floor + unlinked / typical)
         out.kinds[i] = side.words.kinds[word]
         out.share[views * ROW + i] = left
         bits = 1
@@ -108,31 +118,31 @@ def score_priors(source: Sentence, n: int, target: Sentence, m: int, smoothing: 
                 shared += count_bits(source.signatures[part, i] & target.signatures[part, j])
             row[i] = f32(2 * shared) / (source.bits[i] + target.bits[j])
         for i in range(0, stride, LANES):
-            alike = at_least(load(row, i) - splat(_ALIKE), 0.0)
+            alike = at_least(load(row, i) - splat(SCORING.alike), 0.0)
             prior = splat(smoothing.chance) + splat(smoothing.spelling) * alike * alike
-            store(
-                row, i, splat(smoothing.floor) + prior * load(source.share, last + i) * splat_at(target.share, last + j)
-            )
+            unclaimed = prior * load(source.share, last + i) * splat_at(target.share, last + j)
+            store(row, i, splat(smoothing.floor) + unclaimed)
         store(row, n, splat(0.0))
 
 
 @subkernel
-def _sift(
+def _filter_row(
     hashes: NDArray[np.uint64], columns: Ints, row: int, row_hash: int, view: View, hits: Ints, count: int
 ) -> int:
-    """Add to `hits` the cells of a row that pass the sieve, start fetching their buckets, and return the new count."""
-    table, sieve = view
+    """Add to `hits` a row's cells that pass the Bloom filter, prefetch their buckets, and return the new count."""
+    table, bloom = view
     for first in range(0, len(columns), 64):
-        # A mask first: a store whose address waited for the sieve would hold up the loads behind it.
+        # A mask first: a store whose address waited for the filter would hold up the loads behind it.
         block, mask, size = hashes[first:], u64(0), min(len(columns) - first, 64)
         for i in range(size):
             pair_hash = block[i] + row_hash
-            bits = sieve_bits(pair_hash)
-            mask |= u64(sieve[bucket_of(pair_hash, len(sieve))] & bits == bits) << u64(i)
+            bits = bloom_bits(pair_hash)
+            passes = bloom[bucket_of(pair_hash, len(bloom))] & bits == bits
+            mask |= u64(passes) << u64(i)
         while mask:
             i = lowest_bit(mask)
             mask &= mask - u64(1)
-            prefetch(table, i64(bucket_of(block[u64(i)] + row_hash, len(sieve))) * BUCKET)
+            prefetch(table, i64(bucket_of(block[u64(i)] + row_hash, len(bloom))) * BUCKET)
             hits[u64(count)] = row << 16 | columns[u64(first + i)]
             count += 1
     return count
@@ -143,25 +153,25 @@ def score_counts(
     lexicon: Lexicon, source: Sentence, n: int, target: Sentence, m: int, own: Floats, hits: Ints, out: Floats
 ) -> None:
     """Add each view's estimate to `out`; `own` holds, in the same shape, the counts to leave out."""
-    stride, links = u64(padded(n)), f32(lexicon.sums[0])
+    stride, links = u64(padded(n)), f32(lexicon.sums[LINKS])
     for view in range(len(source.hashes)):
         table = lexicon.tables[lexicon.bounds[view] * BUCKET :]
-        sieve = lexicon.sieves[lexicon.bounds[view] : lexicon.bounds[view + 1]]
+        bloom = lexicon.blooms[lexicon.bounds[view] : lexicon.bounds[view + 1]]
         source_hashes, target_hashes = source.hashes[view], target.hashes[view]
         source_share, target_share = source.share[view * ROW :], target.share[view * ROW :]
         rare = count = 0
         for i in range(n):
             source.rare[rare], source.rare_hashes[rare] = i, source_hashes[i]
-            rare += not source.common[i]
+            rare += 0 if source.common[i] else 1
         for j in range(m):
             # Two common words pass next to nothing on to the later views.
             if view and target.common[j]:
                 hashes, columns = source.rare_hashes, source.rare[:rare]
             else:
                 hashes, columns = source_hashes, source.positions[:n]
-            count = _sift(hashes, columns, j, target_hashes[j], (table, sieve), hits, count)
+            count = _filter_row(hashes, columns, j, target_hashes[j], (table, bloom), hits, count)
         for hit in hits[:count]:
             row, column = u64(hit >> 16), u64(hit & 0xFFFF)
             cell = row * stride + column
-            seen = count_of(table, len(sieve), source_hashes[column] + target_hashes[row]) - own[cell]
+            seen = count_of(table, len(bloom), source_hashes[column] + target_hashes[row]) - own[cell]
             out[cell] += max(seen, f32(0)) * links * source_share[column] * target_share[row]

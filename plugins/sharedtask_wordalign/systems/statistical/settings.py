@@ -19,16 +19,65 @@ class Smoothing(NamedTuple):
     floor: float = 0.1  # the score of any pair at all
 
 
-_HARDLY = Smoothing(prior=0.1, trust=0.1, passed_on=0.0, unlinked=0.0, chance=1.0, spelling=0.0, floor=0.01)
+_HARDLY_SMOOTHED = Smoothing(prior=0.1, trust=0.1, passed_on=0.0, unlinked=0.0, chance=1.0, spelling=0.0, floor=0.01)
+
+
+class Scoring(NamedTuple):
+    """The part of scoring that is compiled into the kernels, and is the same for every model."""
+
+    alike: float = 0.3  # the share of letter pairs that unrelated words stay under
+    null_prior: float = 3.0  # tokens' worth of the typical rate, in a word's own rate of staying unlinked
+    least_typical: float = 0.05  # of that typical rate
+    null_floor: float = 0.05  # added to the ratio of a word's own rate to the typical one
+    common: int = 150  # the tokens from which a word is common
+
+
+class FunctionWords(NamedTuple):
+    """Which words introduce a phrase, and when they share the link of the word after them."""
+
+    length_ratio: float = 1.7  # of the two languages' tokens; from here on, one's words are the other's phrases
+    frequent: float = 0.002  # of all tokens
+    seldom_linked: float = 0.45  # of the word's tokens
+    mostly_opening: float = 0.7  # of its tokens at either edge of a phrase
+    unlinked: float = 0.15  # the summed confidence under which a token has no link of its own
+    firm: float = 0.85  # the confidence above which a link is shared
+    confidence: float = 0.62  # of the new link: about the share of such links that dense gold holds
+
+
+class Calibration(NamedTuple):
+    """How the threshold is fitted to gold links."""
+
+    fewest_links: int = 100
+    smoothing: int = 21  # thresholds that are averaged, since a trial set is small
+
+
+SCORING, FUNCTION_WORDS, CALIBRATION = Scoring(), FunctionWords(), Calibration()
+SURE_FROM = 0.8  # the confidence from which a link is labelled S
+
+
+class Schedule(NamedTuple):
+    """How much training is done. Amounts are in chunks, each about 130,000 word pairs."""
+
+    sample: int = 48  # what a large corpus starts with
+    budget: int = 500  # of all passes together
+    jump_chunks: int = 200  # of each step, whose jumps are counted
+    most_passes: int = 5
+    damping: float = 0.4  # the share of a chunk's links that stays; without it rare words swap partners in every pass
+    least_first_weight: float = 0.1  # of an expected link, in the first step
+    least_weight: float = 0.05  # and later
 
 
 class Settings(NamedTuple):
+    """What `hmm`, `ibm1` or `ibm2` is trained with."""
+
     views: tuple[int, ...] = (0, 5, 4, 3)  # prefix lengths, finest first; 0 is the whole word
     smoothing: Smoothing = Smoothing()
+    schedule: Schedule = Schedule()
     tension: float = 2.0  # of the positional model that training starts with
     positional_rounds: int = 3
     jumps: bool = True  # go on to the HMM
     jump_floor: float = 1.2  # the weight of a fixed, broad distribution of jumps, beside the learned one
+    jump_prior: float = 10.0  # jumps' worth of the general distribution, in each word's own
     leave_own_out: bool = True  # align a word without the counts that its own earlier links gave
     negligible: float = 0.0  # pairs linked less often than this times chance are not looked up
     function_words: bool = True
@@ -40,9 +89,9 @@ class Settings(NamedTuple):
 
 
 def settings_for(model: str, cells: int) -> Settings:
-    """`cells` is the corpus's sum of sentence-length products."""
+    """The settings of a model, for a corpus whose products of sentence lengths sum to `cells`."""
     if model != "hmm":
-        plain = Settings(views=(0,), smoothing=_HARDLY, jumps=False, leave_own_out=False, function_words=False)
+        plain = Settings(views=(0,), smoothing=_HARDLY_SMOOTHED, jumps=False, leave_own_out=False, function_words=False)
         tension, threshold = {"ibm1": (0.0, 0.35), "ibm2": (4.0, 0.4)}[model]
         return plain._replace(tension=tension, threshold=threshold)
     if cells < _LARGE:

@@ -1,7 +1,8 @@
 """Vectors of 16 floats for kernels.
 
 Sentences are too short for the compiler's loop vectorizer, whose set-up and remainder would outweigh the loop. These
-operations are plain LLVM vector code, which it fits to whatever registers the processor has. None checks bounds.
+operations are plain LLVM vector code, which it fits to whatever registers the processor has.
+Like Numba's own indexing, they check bounds only under NUMBA_BOUNDSCHECK=1.
 """
 
 import operator
@@ -24,9 +25,21 @@ _vector = _VectorType("sharedtask.float32x16")
 register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any, pointee: Any) -> Any:
+def _unchecked_address(context: Any, builder: Any, signature: Any, args: Any, pointee: Any) -> Any:
+    """A pointer into the array that is the first argument, at the flat index that is the second."""
     data = context.make_array(signature.args[0])(context, builder, args[0]).data
     return builder.bitcast(builder.gep(data, [args[1]]), pointee.as_pointer())
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any, pointee: Any) -> Any:
+    """The same, for reading or writing one item or a vector of them."""
+    if context.enable_boundscheck:
+        size = context.make_array(signature.args[0])(context, builder, args[0]).nitems
+        lanes = pointee.count if isinstance(pointee, ir.VectorType) else 1
+        first, last = args[1], builder.add(args[1], cgutils.intp_t(lanes - 1))
+        for index in (first, last):
+            cgutils.do_boundscheck(context, builder, index, size)
+    return _unchecked_address(context, builder, signature, args, pointee)
 
 
 def _broadcast(builder: Any, value: Any, lanes: int) -> Any:
@@ -90,7 +103,7 @@ def _find_among_seven(_: Any, array: Any, start: Any, key: Any) -> Any:
 
 def _prefetch(_: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = _address(context, builder, signature, args, ir.IntType(8))
+        address = _unchecked_address(context, builder, signature, args, ir.IntType(8))
         kind = ir.FunctionType(ir.VoidType(), [address.type, _I32, _I32, _I32])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [address, _I32(0), _I32(3), _I32(1)])  # for reading, into every cache, as data
@@ -114,6 +127,7 @@ def _define_operator(symbol: Any, instruction: str) -> None:
         return _vector(_vector, _vector), generate
 
     apply = intrinsic(typed)
+    # Lambdas, since Numba wants the two signatures alike down to their annotations.
     overload(symbol)(lambda a, b: (lambda a, b: apply(a, b)) if a == b == _vector else None)
 
 

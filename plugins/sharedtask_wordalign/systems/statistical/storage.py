@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sharedtask import reading_description, write_description
+from sharedtask.toolkit import reading_description, write_description
 
 from .aligner import Aligner, compile_once
 from .expectation import Parameters
@@ -31,9 +31,18 @@ def save(aligner: Aligner, folder: Path) -> None:
         "target": [list(forms) for forms in aligner.target.classes],
     }
     write_description(folder / "aligner.json", FORMAT, **description)
-    arrays: dict[str, Any] = lexicon._asdict()
+    source_roles, target_roles = aligner.roles
     np.savez(
-        folder / "aligner.npz", jumps=jumps, source_roles=aligner.roles[0], target_roles=aligner.roles[1], **arrays
+        folder / "aligner.npz",
+        jumps=jumps,
+        source_roles=source_roles,
+        target_roles=target_roles,
+        tables=lexicon.tables,
+        sieves=lexicon.blooms,
+        bounds=lexicon.bounds,
+        source=lexicon.source,
+        target=lexicon.target,
+        sums=lexicon.sums,
     )
 
 
@@ -58,16 +67,16 @@ def _read_lexicon(arrays: Any, source: Vocabulary, target: Vocabulary) -> Lexico
     bounds = _checked(arrays, "bounds", np.int64, len(source.views) + 1)
     if len(bounds) < 2 or bounds[0] != 0 or (np.diff(bounds) <= 0).any():
         raise ValueError("its tables overlap")
-    sieves = _checked(arrays, "sieves", np.uint32, bounds[-1])
-    tables = aligned_zeros(len(sieves) * BUCKET)
+    blooms = _checked(arrays, "sieves", np.uint32, bounds[-1])
+    tables = aligned_zeros(len(blooms) * BUCKET)
     tables[:] = _checked(arrays, "tables", np.float32, len(tables))
     source_totals = Totals(*_checked(arrays, "source", np.float64, 2, source.size))
     target_totals = Totals(*_checked(arrays, "target", np.float64, 2, target.size))
-    return Lexicon(tables, sieves, bounds, source_totals, target_totals, _checked(arrays, "sums", np.float64, 3))
+    return Lexicon(tables, blooms, bounds, source_totals, target_totals, _checked(arrays, "sums", np.float64, 3))
 
 
 def _checked(arrays: Any, name: str, kind: type, *shape: int) -> Any:
-    """Kernels check no bounds, so every size is checked here."""
+    """A stored array, if it has this type and shape. Kernels check no bounds, so every size is checked here."""
     array = arrays[name]
     if array.dtype != kind or array.shape != shape:
         raise ValueError(f"the array {name} does not fit the rest")

@@ -2,7 +2,7 @@
 
 A bucket is one cache line: seven 32-bit fingerprints, a gap, their seven counts, and a zero that a failed search
 lands on. A lookup is thus one memory access and no branch. A full bucket keeps its largest counts. Most pairs of a
-sentence have no count that matters, and a Bloom filter that fits in the processor's cache, the sieve, says so.
+sentence have no count that matters, and a Bloom filter that fits in the processor's cache says so.
 """
 
 from typing import NamedTuple
@@ -38,7 +38,7 @@ class SoftLinks(NamedTuple):
 
 
 class Totals(NamedTuple):
-    """By class of one language."""
+    """For each class of one language, its expected links and its tokens."""
 
     linked: NDArray[np.float64]
     tokens: NDArray[np.float64]
@@ -60,7 +60,8 @@ def bucket_of(pair_hash: int, buckets: int) -> int:
 
 
 @subkernel
-def sieve_bits(pair_hash: int) -> int:
+def bloom_bits(pair_hash: int) -> int:
+    """The two bits that stand for a pair in its bucket's word of the Bloom filter."""
     key = u32(pair_hash)
     bits: int = u32(1 << (key & 31) | 1 << (key >> 5 & 31))
     return bits
@@ -97,7 +98,9 @@ def tally(
     out: Entries,
 ) -> None:
     """Add to the totals of one view's classes. A count is `negligible` times the product of its `earlier` totals."""
-    pieces, (source, target) = chunk.pieces, totals
+    pieces = chunk.pieces
+    source, target = totals
+    earlier_source, earlier_target = earlier
     source_classes, target_classes = chunk.source.words.classes[view], chunk.target.words.classes[view]
     for piece in range(len(pieces.pair)):
         _add_tokens(chunk.source, view, pieces.source_start[piece], pieces.source_length[piece], source)
@@ -110,18 +113,18 @@ def tally(
             source.linked[u64(e)] += links.weight[link]
             target.linked[u64(f)] += links.weight[link]
             out.hashes[link] = class_hash(e, SOURCE_SALT) + class_hash(f, TARGET_SALT)
-            out.needed[link] = negligible * earlier[0].linked[u64(e)] * earlier[1].linked[u64(f)]
+            out.needed[link] = negligible * earlier_source.linked[u64(e)] * earlier_target.linked[u64(f)]
 
 
 @kernel
 def add_counts(
-    entries: Entries, weights: Floats, table: Floats, keys: NDArray[np.uint32], sieve: NDArray[np.uint32]
+    entries: Entries, weights: Floats, table: Floats, keys: NDArray[np.uint32], bloom: NDArray[np.uint32]
 ) -> int:
     """Add to one view's table, which `keys` shows as integers. Returns the number of new pairs."""
     added, hashes = 0, entries.hashes
     for link in range(len(weights)):
-        prefetch(table, i64(bucket_of(hashes[min(link + _AHEAD, len(weights) - 1)], len(sieve))) * BUCKET)
-        bucket, key = bucket_of(hashes[link], len(sieve)), u32(hashes[link])
+        prefetch(table, i64(bucket_of(hashes[min(link + _AHEAD, len(weights) - 1)], len(bloom))) * BUCKET)
+        bucket, key = bucket_of(hashes[link], len(bloom)), u32(hashes[link])
         start = i64(bucket) * BUCKET
         slot = start + find_among_seven(keys, start, key)
         if slot == start + _SLOTS:
@@ -131,7 +134,8 @@ def add_counts(
                 continue
             keys[slot], table[slot + _COUNTS] = key, 0
         table[slot + _COUNTS] += weights[link]
-        sieve[bucket] |= sieve_bits(hashes[link]) * (table[slot + _COUNTS] >= entries.needed[link])
+        matters = table[slot + _COUNTS] >= entries.needed[link]
+        bloom[bucket] |= bloom_bits(hashes[link]) if matters else u32(0)
     return added
 
 

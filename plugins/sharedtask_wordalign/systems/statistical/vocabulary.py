@@ -18,11 +18,12 @@ SIGNATURE_WORDS = 4
 KINDS = 1024
 BOUNDARY_KIND = 0
 _OWN_KINDS = 400
+_WORD_START, _WORD_END = 1, 2  # as letters
 _SPELLED = 14  # letters of a word that count towards its signature
 
 
 class Words(NamedTuple):
-    """Arrays by word id."""
+    """What kernels know of each word of a text, by its id."""
 
     classes: Ints  # [view, word]
     signatures: NDArray[np.uint64]  # [word, SIGNATURE_WORDS]
@@ -77,8 +78,8 @@ def _signatures(words: list[str]) -> NDArray[np.uint64]:
     for point in np.flatnonzero(np.bincount(points.ravel()))[1:]:
         plain[point] = _plain_letter(chr(point))
     letters = np.pad(plain[points], ((0, 0), (1, 1)))
-    letters[:, 0] = 1
-    letters[np.arange(len(words)), np.count_nonzero(letters, axis=1)] = 2
+    letters[:, 0] = _WORD_START
+    letters[np.arange(len(words)), np.count_nonzero(letters, axis=1)] = _WORD_END
     signatures = np.zeros((len(words), SIGNATURE_WORDS), np.uint64)
     for gap in (1, 2):
         for place in range(letters.shape[1] - gap):
@@ -97,5 +98,7 @@ def _plain_letter(character: str) -> int:
     script, _, name = unicodedata.name(base, "").replace("VOWEL SIGN", "LETTER").partition(" LETTER ")
     if name and not script.startswith("LATIN"):
         sound = name.split()[-1]
-        base = (sound[1] if len(sound) == 2 and sound[0] == "E" else sound[0]).lower()
+        if len(sound) == 2:
+            sound = sound.removeprefix("E")
+        base = sound[0].lower()
     return ord({"k": "c", "y": "i", "w": "v"}.get(base, base))

@@ -21,7 +21,7 @@ NO_COUNTS = np.zeros((2, 0), np.float32)
 
 
 class Scratch(threading.local):
-    """Every thread sees arrays of its own, which its next call overwrites."""
+    """The kernels' scratch space. Every thread sees arrays of its own, which its next call overwrites."""
 
     def __init__(self, views: int) -> None:
         self.work = Workspace.for_views(views)
@@ -31,11 +31,13 @@ class Scratch(threading.local):
     def posteriors(
         self, chunk: Chunk, parameters: Parameters, earlier: SoftLinks = NO_LINKS, jump_counts: Floats = NO_COUNTS
     ) -> tuple[Floats, Floats]:
+        """The chunk's forward and reverse posteriors, piece after piece."""
         expect(chunk, earlier, parameters, self.work, jump_counts)
         cells = chunk.pieces.cells.sum()
         return self.work.forward[:cells], self.work.reverse[:cells]
 
     def draw(self, pieces: Pieces, weights: Floats, least: float, chance: float = -1.0) -> SoftLinks:
+        """The links that `draw_links` keeps, in arrays of their own."""
         count = draw_links(pieces, weights, float(least), chance, self.links)
         offsets, source, target, weight = self.links
         return SoftLinks(
