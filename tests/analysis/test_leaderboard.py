@@ -121,13 +121,13 @@ def test_alignment_is_ranked_by_pair_track_and_training_data(cli, store, root, t
     gold, poor = tmp_path / "official/en-fr/dev.wa", write("poor.wa", "")
     poor.write_text("".join(gold.read_text().splitlines(keepends=True)[::2]))
     for system, pred, data, more in [
-        ("poor", poor, "official", {}),
-        ("perfect", gold, "official", {}),
-        ("retrained", gold, "other", {}),
+        ("poor", poor, "official", {"track": "limited"}),
+        ("perfect", gold, "official", {"track": "limited"}),
+        ("retrained", gold, "other", {"track": "limited"}),
         ("pretrained", gold, "official", {"resources": ["LaBSE"]}),
     ]:
         sharedtask.score("wordalign", pred, system=system, data=data, subsets="en-fr", **more)
-    sharedtask.score("wordalign", tmp_path / "official/en-hi/dev.wa", system="poor", data="official")
+    sharedtask.score("wordalign", tmp_path / "official/en-hi/dev.wa", system="poor", data="official", track="limited")
     boards = cli("leaderboard --task wordalign --format json").json["boards"]
     assert [(board["subset"], board["track"], ranks(board)) for board in boards] == [
         ("en-fr", "limited", [(1, "perfect"), (2, "poor")]),

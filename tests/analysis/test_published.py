@@ -36,13 +36,13 @@ def test_published_results_stand_only_beside_the_official_test_set(cli, log, dat
     assert boards() == [[(1, "Top", True), (2, "Last", True)]]
     log("dev", 20, 20, task=task)
     assert boards() == [[(1, "dev", False)]]
-    log("ours", 20, 20, split="test", task=task)
+    log("ours", 20, 20, split="test", task=task, track="limited")
     assert boards("--split", "test") == [[(1, "Top", True), (2, "ours", False), (3, "Last", True)]]
     assert "Top" not in cli("leaderboard --task", task).out
     assert boards("--split", "test", "--rank-by", "accuracy") == [[(1, "ours", False)]]
-    log("caseless", 20, 20, split="test", task=task, options={"ignore_case": True})
+    log("caseless", 20, 20, split="test", task=task, track="limited", options={"ignore_case": True})
     write("data/en/train.norm", "other\ttext\n")
-    log("retrained", 20, 20, split="test", task=task)
+    log("retrained", 20, 20, split="test", task=task, track="limited")
     assert boards("--split", "test")[1:] == [
         [(1, "caseless", False)],
         [(1, "retrained", False), (None, "Top", True), (None, "Last", True)],
