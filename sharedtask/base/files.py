@@ -86,3 +86,8 @@ def refuse_overlap(out: Path, inputs: Iterable[Path | None]) -> None:
 
 def as_paths(paths: Paths) -> list[Path]:
     return [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
+
+
+def cache_folder() -> Path:
+    """For files without labels, which all fits and runs share."""
+    return home() / "cache"

@@ -19,8 +19,12 @@ _MOST_IN_FOLDER = 1_000
 
 
 def fingerprint(path: str | Path) -> str:
+    """Of a file's content, or of the names in a folder."""
     try:
         status = Path(path).stat()
+        if Path(path).is_dir():
+            names = sorted(os.fsencode(file.relative_to(path)) for file in _files_in(Path(path)))
+            return hashlib.sha256(b"\0".join(names)).hexdigest()[:32]
         if status.st_size > _LARGEST_READ:
             return f"{status.st_size}@{status.st_mtime_ns}"
         with Path(path).open("rb") as stream:
@@ -49,8 +53,13 @@ def files_named_by(value: Any) -> Iterator[Path]:
     elif isinstance(value, str | Path) and os.path.isfile(value):  # noqa: PTH113 (any text is safe here)
         yield Path(value)
     elif _names_folder(value):
-        inside = (path for path in Path(value).rglob("[!.]*") if path.suffix != ".pyc")
-        yield from filter(Path.is_file, islice(inside, _MOST_IN_FOLDER))
+        yield Path(value)
+        yield from _files_in(Path(value))
+
+
+def _files_in(folder: Path) -> Iterator[Path]:
+    inside = (path for path in folder.rglob("[!.]*") if path.suffix != ".pyc")
+    return filter(Path.is_file, islice(inside, _MOST_IN_FOLDER))
 
 
 def _names_folder(value: Any) -> bool:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from enum import Enum
 from typing import Any
+from urllib.parse import quote_plus
 
 HIDDEN = "[hidden]"
 _SHORTEST_VARIABLE = 6
@@ -15,8 +18,10 @@ _SECRET_WORDS = r"secret|password|passwd|passphrase|credentials?|auth|authorizat
 _SECRET_OWNERS = (
     r"api|access|auth|secret|private|bearer|session|refresh|licen[cs]e|client|service|subscription|encryption|signing"
     r"|ssh|hf|hub|huggingface|github|gitlab|openai|anthropic|wandb|aws|azure|google|mlflow|tracking"
+    r"|cohere|deepl|deepseek|gemini|groq|mistral|openrouter|together"
 )
-_SECRET_NAME = re.compile(rf"(^|_)({_SECRET_WORDS}|({_SECRET_OWNERS})_(key|token))s?(_|$)|^(key|token)$|_pwd$")
+_SECRET_NAME = re.compile(rf"(^|_)({_SECRET_WORDS}|({_SECRET_OWNERS})_(key|token))s?$|^(key|token)$|_pwd$")
+_GENERATED = re.compile(r"(?=.*\d)[\w:=+/.-]{16,}")
 _SECRET_IN_ADDRESS = re.compile(
     r"(://[^/\s:@]{0,200}:)[^/\s]+(?=@)"
     r"|(://)[^/\s:@]+(?=@)"
@@ -33,16 +38,20 @@ class Secret(str):
 
 def is_secret(name: str, value: Any) -> bool:
     """Whether a parameter is secret: by its type, or by a name such as `api_key` or `password`."""
-    if not isinstance(value, str) or not value:
+    if not isinstance(value, str | int) or isinstance(value, bool) or value == "":
         return False
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", name.rpartition(":")[2]).lower()
-    return isinstance(value, Secret) or bool(_SECRET_NAME.search(words))
+    if isinstance(value, int):  # `pad_token=0` and `key=1` are no secrets
+        return bool(re.search(r"(^|_)(password|passwd|pin)$", words))
+    looks_generated = re.search(r"_(key|token)$", words) and _GENERATED.fullmatch(value)
+    return isinstance(value, Secret) or bool(_SECRET_NAME.search(words) or looks_generated)
 
 
 def secrets_of(params: Mapping[str, Any]) -> list[str]:
     """The values to mask: those of the secret parameters, and of environment variables that are named like one."""
     variables = {name: value for name, value in os.environ.items() if len(value) >= _SHORTEST_VARIABLE}
     values = {*_secret_values("", params), *_secret_values("", variables)}
+    values |= {escaped for value in values for escaped in (repr(value)[1:-1], quote_plus(value, errors="replace"))}
     # Logs are masked line by line, and the longest first, since one secret can hold another.
     return sorted({line for value in values for line in value.splitlines() if line.strip()}, key=len, reverse=True)
 
@@ -66,6 +75,10 @@ def public_params(params: Mapping[str, Any]) -> dict[str, Any]:
 def _public(name: str, value: Any) -> Any:
     if is_secret(name, value):
         return HIDDEN
+    if isinstance(value, Enum):
+        return _public(name, value.value)
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)  # JSON has no such number
     if isinstance(value, Mapping):
         return {str(key): _public(str(key), item) for key, item in value.items()}
     if isinstance(value, list | tuple):

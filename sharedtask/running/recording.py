@@ -85,7 +85,7 @@ def _keep_predictions(plan: Plan, subset: str, outcomes: Sequence[Outcome], fold
 
 
 def _overlap(setup: Setup, data: Data, evaluation: Evaluation) -> int:
-    if evaluation.folds:  # they are cut from the dataset's own training set
+    if evaluation.folds and not setup.model:  # they are cut from the dataset's own training set
         return 0
     inputs, learned = evaluation.examples.inputs, [evaluation.subset]
     if setup.model:

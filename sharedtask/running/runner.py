@@ -132,7 +132,8 @@ class Runner:
         if footprint:
             with self._lock:
                 self.sharing.add(job.folder, footprint)
-                folder.add_dependencies(footprint.inputs, outputs=set(map(name_of, footprint.written)))
+                outputs = {name_of(place) for path in footprint.written for place in (path, *Path(path).parents)}
+                folder.add_dependencies(footprint.inputs, outputs)
         for subset in fit.predicts:
             with atomic(output_file(folder, fit, subset)) as draft:
                 job.task.write_predictions(draft, job.inputs[subset], predictions[subset])

@@ -139,3 +139,51 @@ def test_the_runs_of_a_sweep_do_not_share_a_file_either(cli, tmp_path_factory):
 
 def test_the_cache_folder_may_be_shared(cli, honest):
     assert cli(RUN, "lookup.py:Cached").json["overall"]["err"] == honest
+
+
+ONCE = """
+    import json, pathlib
+    from concurrent.futures import ProcessPoolExecutor
+
+    def learn(path, train):
+        if not path.exists():
+            path.write_text(json.dumps({word: norm for raw, gold in train for word, norm in zip(raw, gold)}))
+        return json.loads(path.read_text())
+
+    class Once:
+        def __init__(self, path: pathlib.Path, in_child: bool):
+            self.path, self.in_child = path, in_child
+
+        def fit(self, train):
+            with ProcessPoolExecutor(1) as pool:
+                mapping = pool.map if self.in_child else map
+                [self.seen] = mapping(learn, [self.path], [list(train)])
+
+        def predict(self, inputs):
+            return [[self.seen.get(word, word) for word in sentence] for sentence in inputs]
+"""
+
+
+@pytest.mark.parametrize("in_child", [False, True])
+def test_a_file_that_only_the_first_fit_writes_is_refused_in_later_runs_too(cli, write, tmp_path_factory, in_child):
+    write("once.py", ONCE)
+    path = tmp_path_factory.mktemp("elsewhere") / "model.json"
+    run = RUN, "once.py", "--jobs", 1, "--param", f"path={path}", "--param", f"in_child={in_child}"
+    assert "several fits used" in cli(*run, status=1).err
+    assert "a refused run left behind" in cli(*run, status=1).err
+
+
+def test_fits_do_not_share_a_file_that_the_import_opened(cli, write):
+    write("words.txt", "u")
+    write(
+        "opened.py",
+        """
+        WORDS = open("words.txt")
+
+        class Opened:
+            def predict(self, inputs):
+                assert WORDS.read() == "u"
+                return inputs
+        """,
+    )
+    assert cli(RUN.replace("subset es", "subset de,en"), "opened.py", "--jobs", 1).json["overall"]["err"] == 0

@@ -126,7 +126,7 @@ KEYED = """
     import sharedtask
 
     class Keyed(sharedtask.System):
-        def __init__(self, lookup_key: str = "a", prompt: str = "", pin: sharedtask.Secret = "", extra=None):
+        def __init__(self, lookup_key: str = "a", prompt: str = "", pin: sharedtask.Secret = "", extra=None, most=0.0):
             self.word = f"{lookup_key}|{prompt}|{pin}"
 
         def predict(self, inputs):
@@ -138,7 +138,7 @@ def test_a_model_keeps_every_parameter_that_is_not_secret_and_asks_for_the_rest(
     write("keyed.py", KEYED)
     train = "train --task multilexnorm --system keyed.py --dataset sample --subset en --out model"
     predict = PREDICT, "--model", "model", "--input", write("in.txt", "x\n")
-    cli(train, "--param", "lookup_key=b", "--param", "prompt=token=c")
+    cli(train, "--param", "lookup_key=b", "--param", "prompt=token=c", "--param", "most=inf")
     assert cli(*predict).out == "b|token=c|\n"
     cli(train, "--param", "pin=4711-0815")
     assert "4711-0815" not in (tmp_path / "model/model.json").read_text()

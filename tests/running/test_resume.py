@@ -11,7 +11,7 @@ FLAKY = """
     import os, sys
 
     class Flaky:
-        def __init__(self, table: str = "", size: int = 1, api_key: str = ""):
+        def __init__(self, table: str = "", lists: str = "", size: int = 1, api_key: str = ""):
             pass
 
         def fit(self, train):
@@ -34,8 +34,8 @@ FLAKY = """
 @pytest.fixture
 def flaky(write, monkeypatch):
     """A run of this system fails on en, until the returned function is called."""
-    write("flaky.py", "    import early" + FLAKY)
-    for name in ("early.py", "lib/late.py", "words.txt", "table.tsv", "unused.py"):
+    write("flaky.py", "    import early, pathlib; pathlib.Path('at-import.txt').read_text()" + FLAKY)
+    for name in ("early.py", "lib/late.py", "words.txt", "table.tsv", "at-import.txt", "lists/a", "unused.py"):
         write(name, "# as it was")
     monkeypatch.setenv("FAILS_ON", "en")
     return lambda: monkeypatch.setenv("FAILS_ON", "")
@@ -44,13 +44,13 @@ def flaky(write, monkeypatch):
 def test_it_names_each_thing_that_changed_and_ignores_the_rest(cli, write, flaky):
     for name in ("de/train", "de/dev", "en/train", "en/dev"):
         write(f"data/{name}.norm", f"{name}\tyou\n")
-    run = RUN, "flaky.py", "--data", "data", "--param", "table=table.tsv"
+    run = RUN, "flaky.py", "--data", "data", "--param", "table=table.tsv", "--param", "lists=./lists"
     cli(*run, "--param", "api_key=first", status=1)
     flaky()
     run = *run, "--param", "api_key=second", "--resume"
     assert "began: the parameter size." in cli(*run, "--param", "size=2", status=1).err
     assert "began: the seed." in cli(*run, "--seed", 2, status=1).err
-    for name in ("early.py", "lib/late.py", "words.txt", "table.tsv"):
+    for name in ("early.py", "lib/late.py", "words.txt", "table.tsv", "at-import.txt"):
         write(name, "# changed")
         assert f"{name}.\n" in cli(*run, status=1).err
         write(name, "# as it was")
@@ -58,6 +58,9 @@ def test_it_names_each_thing_that_changed_and_ignores_the_rest(cli, write, flaky
         write(f"data/{name}.norm", "u\tu\n")
         assert what in cli(*run, status=1).err
         write(f"data/{name}.norm", f"{name}\tyou\r\n".encode())
+    added = write("lists/b", "")
+    assert "began: lists." in cli(*run, status=1).err
+    added.unlink()
     write("unused.py", "# changed")
     write("new.py", "")
     assert cli(*run).json["complete"]

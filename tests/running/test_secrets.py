@@ -20,6 +20,7 @@ def stored(folder, *, skip=""):
         ("hf_token", "s3cret"),
         ("apiKey", "s3cret"),
         ("en:db_password", "s3cret"),
+        ("translator_key", "s3cret-0123456789:fx"),
         ("anything", Secret("s3cret")),
         ("url", "https://me:s3cret@host/path"),
         ("url", "https://host/path?x=1&access_token=s3cret"),
@@ -31,7 +32,9 @@ def test_secrets_are_hidden(name, value):
 
 
 def test_ordinary_parameters_are_kept():
-    params = dict.fromkeys(["tokenizer", "pad_token", "sort_key", "keyboard", "author", "max_tokens"], "key: value")
+    params = dict.fromkeys(
+        ["tokenizer", "pad_token", "sort_key", "keyboard", "author", "auth_mode", "max_tokens"], "key: value"
+    )
     assert public_params(params) == params
 
 

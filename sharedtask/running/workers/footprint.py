@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import socket
 import stat
 import sys
 import sysconfig
+import tempfile
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -23,11 +25,11 @@ from sharedtask.toolkit.scripts import files_named
 EDITED = "edited during the run"
 # What libraries keep for themselves. The first fit downloads or compiles, and the others rightly use that.
 _LIBRARY_FOLDER = re.compile(
-    r"^/(proc|sys|dev)/|[/\\]((site|dist)-packages|__pycache__|nltk_data|data-gym-cache|\.nv|\.triton|\.keras)[/\\]"
+    r"^/(proc|sys)/|^/dev/(?!shm/)|[/\\]((site|dist)-packages|__pycache__|nltk_data|data-gym-cache|\.nv|\.triton|\.keras)[/\\]"
     r"|[/\\](\.cache|Caches)[/\\](huggingface|torch|matplotlib|numba|fontconfig|pip|sharedtask|stanza|vllm)"
     r"|[/\\](torchinductor_\w+|stanza_resources|\.matplotlib)[/\\]"
 )
-_CACHE_VARIABLES = ("HF_HOME", "HF_HUB_CACHE", "TORCH_HOME", "NUMBA_CACHE_DIR")
+_CACHE_VARIABLES = ("HF_HOME", "HF_HUB_CACHE", "TORCH_HOME", "NUMBA_CACHE_DIR", "SHAREDTASK_LABEL_FREE")
 _OWN_FOLDERS = (sysconfig.get_path("stdlib"), str(Path(__file__).parents[2]))
 
 
@@ -45,7 +47,8 @@ class Footprint:
 def library_caches() -> list[Path]:
     """Where libraries keep their downloads and machine code."""
     usual = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111 (it never raises)
-    return [Path(usual), *(Path(os.environ[name]) for name in _CACHE_VARIABLES if os.environ.get(name))]
+    named = [folder for name in _CACHE_VARIABLES for folder in os.environ.get(name, "").split(os.pathsep)]
+    return [Path(usual), *(Path(folder).absolute() for folder in named if folder)]
 
 
 @contextmanager
@@ -55,12 +58,13 @@ def tracing(began_ns: int, own: Iterable[Path], overlay: Overlay | None) -> Iter
     `own` are folders that are the job's business.
     """
     trace = _Trace(began_ns, own, overlay)
-    _listeners().append(trace)
-    try:
-        yield trace.footprint
-    finally:
-        _listeners().remove(trace)
-    trace.finish()
+    with trace.from_children:
+        _listeners().append(trace)
+        try:
+            yield trace.footprint
+        finally:
+            _listeners().remove(trace)
+        trace.finish()
 
 
 class _Trace:
@@ -71,14 +75,21 @@ class _Trace:
         self.ignored = tuple(f"{folder}{os.sep}" for folder in folders)
         self.began_ns, self.overlay = began_ns, overlay
         self.footprint, self.read, self.programs = Footprint(), set[str](), list[list[str]]()
+        self.held_open: set[str] = set()
+        # Processes that the system forks inherit this file, and list in it what they open.
+        self.pid, self.from_children = os.getpid(), tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
 
     def opened(self, name: Any, flags: int) -> None:
         if isinstance(name, int) or not self._is_users(path := os.path.abspath(os.fsdecode(name))):  # noqa: PTH100
             return
+        if os.getpid() != self.pid:
+            self.from_children.write(json.dumps([path, flags & ~os.O_APPEND]).encode() + b"\n")
         if flags & (os.O_WRONLY | os.O_RDWR):
             self.footprint.written.add(os.path.realpath(path))
         if self.overlay and flags & os.O_APPEND and flags & os.O_WRONLY and os.path.isabs(name):  # noqa: PTH117
             self.overlay.let_through(Path(path).resolve())  # a log: if any fit reads it, that is noticed
+        if flags & os.O_RDWR:
+            self.held_open.add(path)
         if not flags & os.O_WRONLY:
             self._note_read(path)
 
@@ -89,6 +100,11 @@ class _Trace:
             self._note_files_of(command)
 
     def finish(self) -> None:
+        self.from_children.seek(0)
+        for line in set(self.from_children.read().splitlines()):
+            self.opened(*json.loads(line))
+        for path in self.held_open:  # a database may have been empty, or absent, when it was opened
+            self._note_read(path)
         for command in self.programs[-10:]:  # again, for the files that they have written since
             self._note_files_of(command)
         # Looked up in `__dict__`, since asking a lazy module for an attribute would load it.
@@ -115,13 +131,20 @@ class _Trace:
         self.read.discard(path)
         if path.endswith(".py"):
             self.footprint.inputs[name_of(path)] = EDITED
-        elif status.st_size and not (
-            self.overlay and self.overlay.covers(Path(path).resolve())
-        ):  # an empty file is a lock
+            return
+        is_lock = not status.st_size
+        is_private = self.overlay and self.overlay.covers(Path(path).resolve())
+        if not (is_lock or is_private):
             self.footprint.fresh.add(os.path.realpath(path))
 
     def _is_users(self, path: str) -> bool:
-        return not path.startswith(self.ignored) and not _LIBRARY_FOLDER.search(path)
+        return not (path.startswith(self.ignored) or _LIBRARY_FOLDER.search(path) or _is_library_cache(path))
+
+
+def _is_library_cache(path: str) -> bool:
+    """Whether it lies in `.cache/NAME` or `.NAME`, where NAME is an installed library that has been imported."""
+    modules = (sys.modules.get(name) for name in re.findall(r"[/\\]\.(?:cache[/\\])?(\w+)(?=[/\\])", path))
+    return any("-packages" in str(getattr(module, "__dict__", {}).get("__file__")) for module in modules)
 
 
 @cache

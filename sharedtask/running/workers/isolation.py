@@ -40,7 +40,8 @@ class Overlay:
         if not self.covers(file):
             return
         real = Path(self.real, file.relative_to(self.folder))
-        if file.exists() and not (real.exists() and real.stat().st_ctime_ns == file.stat().st_ctime_ns):
+        is_untouched = real.exists() and file.exists() and real.stat().st_ctime_ns == file.stat().st_ctime_ns
+        if file.exists() and not is_untouched:
             return
         real.open("ab").close()
         if not file.exists():

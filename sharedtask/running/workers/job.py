@@ -14,7 +14,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sharedtask.base.errors import InputError, SharedTaskError
-from sharedtask.base.files import home
 from sharedtask.contract.system import Context, System, Training
 from sharedtask.contract.task import Task
 from sharedtask.discovery.system_files import load_system_file
@@ -56,10 +55,6 @@ class Job:
     @property
     def log(self) -> Path:
         return self.folder / LOG
-
-    @property
-    def cache_dir(self) -> Path:
-        return home() / "cache"
 
 
 class Result(NamedTuple):

@@ -10,17 +10,19 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
+from pathlib import Path
 from typing import BinaryIO, Protocol
 
 import cloudpickle
 
 from sharedtask.base.errors import SharedTaskError
-from sharedtask.base.files import writing
+from sharedtask.base.files import cache_folder, writing
 from sharedtask.base.processes import ProcessGroup
 from sharedtask.base.redaction import HIDDEN, secrets_of
 from sharedtask.running.workers import isolation
+from sharedtask.running.workers.footprint import library_caches
 from sharedtask.running.workers.job import Job, JobFailed, Report, Result
-from sharedtask.running.workers.worker import END_OF_LOG, Mode
+from sharedtask.running.workers.worker import END_OF_LOG, Mode, Notice
 
 THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL", "NUMBA", "NUMEXPR", "RAYON")
 EXIT_SECONDS = 3
@@ -43,6 +45,10 @@ def thread_limits(threads: int) -> dict[str, str]:
     return {f"{library}_NUM_THREADS": str(threads) for library in THREAD_VARIABLES}
 
 
+class _CannotFork(Exception):
+    """The system's module leaves something that forked processes cannot share."""
+
+
 class Worker:
     """The parent's end of a worker process."""
 
@@ -59,7 +65,7 @@ class Worker:
         environment = {"PYTHONIOENCODING": "utf-8"} | dict(os.environ) | {"PYTHONHASHSEED": "0"}
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         self.group = ProcessGroup(command, env=environment | thread_limits(mode.threads), **pipes)
-        self.process = self.group.process
+        self.mode, self.process = mode, self.group.process
         self.usable, self.busy, self.timed_out = True, False, False
 
     def run(self, job: Job, report: Report) -> Result:
@@ -76,7 +82,7 @@ class Worker:
         try:
             with suppress(OSError, ValueError):  # the answer, or the lack of one, says why it stopped reading
                 self._send(job)
-            while (event := pickle.load(self.process.stdout))[0] not in ("done", "failed"):
+            while (event := pickle.load(self.process.stdout))[0] not in ("done", "failed", "cannot fork"):
                 report(event)
         except (EOFError, pickle.UnpicklingError, ValueError):
             raise JobFailed(self._cause_of_death(job), "Timeout" if self.timed_out else "Crash") from None
@@ -87,9 +93,11 @@ class Worker:
         self.busy = logging.is_alive()
         if event[0] == "failed":
             raise JobFailed(*event[1:])
-        _, result, goes_on = event
+        if event[0] == "cannot fork":
+            raise _CannotFork
+        goes_on = self.mode.forks or self.mode.keeps_state
         self.usable = goes_on and not (self.timed_out or self.busy)
-        return result  # type: ignore[no-any-return]
+        return event[1]  # type: ignore[no-any-return]
 
     def dismiss(self) -> None:
         """Let an idle worker exit by itself, and stop a busy one."""
@@ -105,10 +113,10 @@ class Worker:
         self.process.stderr.close()
 
     def _send(self, job: Job) -> None:
-        """First the code alone, which the worker imports; then the job, which only the process that does it reads."""
+        """First the notice, for the worker; then the job, which only the process that does it reads."""
         try:
-            code = pickle.dumps((job.search_path, cloudpickle.dumps((job.system, job.task))))
-            self.process.stdin.write(len(code).to_bytes(8, "little") + code)
+            notice = pickle.dumps(_notice_of(job))
+            self.process.stdin.write(len(notice).to_bytes(8, "little") + notice)
             cloudpickle.dump(job, self.process.stdin)
         except (pickle.PicklingError, TypeError) as error:
             self.process.kill()
@@ -130,6 +138,18 @@ class Worker:
             hint = " That often means that memory ran out: try --jobs 1." if status == -9 else ""
             return f"the system's process died of signal {-status} ({signal.strsignal(-status)}).{hint}"
         return f"the system's process exited with status {status}."
+
+
+def _notice_of(job: Job) -> Notice:
+    package = None if isinstance(job.system, str) else sys.modules.get(job.system.__module__.partition(".")[0])
+    return Notice(
+        search_path=job.search_path,
+        code=cloudpickle.dumps((job.system, job.task)),
+        folder=job.folder,
+        own=[path for path in (job.folder, job.load_from, job.save_to, cache_folder()) if path],
+        libraries=[Path(sys.prefix), *library_caches(), *map(Path, getattr(package, "__path__", ()))],
+        began_ns=job.began_ns,
+    )
 
 
 def _copy_log(printed: BinaryIO, job: Job) -> None:
@@ -164,12 +184,19 @@ class LocalPool:
             self.idle.put(worker)
 
     def run(self, job: Job, report: Report) -> Result:
+        while True:
+            try:
+                return self._run_on_idle_worker(job, report)
+            except _CannotFork:
+                self.mode = self.mode._replace(forks=False)
+
+    def _run_on_idle_worker(self, job: Job, report: Report) -> Result:
         worker = self.idle.get()
         try:
             with self.lock:
                 if self.closed:
                     raise SharedTaskError("the run was interrupted.")
-                if not worker.usable:
+                if not worker.usable or worker.mode != self.mode:
                     worker.close()
                     self.workers.remove(worker)
                     self.workers.append(worker := Worker(self.mode))

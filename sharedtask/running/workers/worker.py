@@ -6,7 +6,9 @@ Jobs come on standard input, answers go to what was standard output, and all tha
 from __future__ import annotations
 
 import atexit
+import errno
 import faulthandler
+import importlib
 import mmap
 import os
 import pickle
@@ -17,16 +19,17 @@ import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, NoReturn
+from typing import Any, BinaryIO, NamedTuple, NoReturn
 
 from sharedtask.base.errors import SharedTaskError
+from sharedtask.base.fingerprints import Fingerprints
 from sharedtask.running.workers import isolation
-
-if TYPE_CHECKING:
-    from sharedtask.running.workers.job import Job
+from sharedtask.running.workers.footprint import tracing
 
 PROGRESS_INTERVAL = 0.1
+_NO_ANSWER, _FAILED, _SUCCEEDED = range(3)
 END_OF_LOG = b"\0sharedtask: the job has ended\0\n"
 
 
@@ -36,9 +39,23 @@ class Mode(NamedTuple):
     threads: int
     keeps_state: bool = False
     """It does all jobs itself, since the system keeps only label-free state between them."""
-    forks: bool = True
-    """Without forking, it does one job and exits."""
+    forks: bool = sys.platform == "linux"
+    """Without forking, it does one job and exits. Forking is unsafe on macOS."""
     overlays: bool = True
+
+
+class Notice(NamedTuple):
+    """What a worker hears of a job. It holds no data."""
+
+    search_path: list[str]
+    code: bytes
+    """The system and the task, pickled."""
+    folder: Path
+    own: list[Path]
+    """The folders that are the job's business."""
+    libraries: list[Path]
+    """Where code and downloads are cached. They hold no fit's files, and are costly to fill anew."""
+    began_ns: int
 
 
 class Answers:
@@ -69,43 +86,55 @@ def main() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     faulthandler.enable()
-    from sharedtask.running.workers.job import system_class
-
-    usual_threads, can_fork = _thread_count(), None
+    importlib.import_module("sharedtask.running.workers.job")  # while the parent reads the data
+    imported = None
     while size := int.from_bytes(_read_exactly(requests, 8), "little"):
-        search_path, code = pickle.loads(_read_exactly(requests, size))
-        sys.path[:] = dict.fromkeys([*search_path, *sys.path])
-        with suppress(Exception, SystemExit):  # the job meets the same fault, and reports it
-            system_class(pickle.loads(code)[0])
-        if can_fork is None:
-            # Threads that an import started, as a GPU's driver does, would be missing in a forked process.
-            can_fork = mode.forks and not mode.keeps_state and 0 < _thread_count() <= usual_threads
-        goes_on = can_fork or mode.keeps_state
-
-        def serve(goes_on: bool = goes_on) -> bool:
-            return _serve(requests, Answers(answers), mode, goes_on)
-
-        succeeded = _in_child(serve) if can_fork else serve()
+        notice: Notice = pickle.loads(_read_exactly(requests, size))
+        sys.path[:] = dict.fromkeys([*notice.search_path, *sys.path])
+        if mode.keeps_state or not mode.forks:
+            goes_on = _serve(requests, answers, mode, notice, {}) and mode.keeps_state
+        else:
+            imported = _import_for_forking(notice) if imported is None else imported
+            if imported is None:
+                Answers(answers).send(("cannot fork",))
+                return
+            goes_on = _in_child(partial(_serve, requests, answers, mode, notice, imported))
         os.write(2, END_OF_LOG)
-        if not (succeeded and goes_on):  # what a failure left behind must not reach the next job
+        if not goes_on:  # what a failure left behind must not reach the next job
             return
 
 
-def _serve(requests: int, answers: Answers, mode: Mode, goes_on: bool) -> bool:
+def _import_for_forking(notice: Notice) -> Fingerprints | None:
+    """Import the system once for all its fits. Returns the files that this read, or `None` if forks would clash.
+
+    They would share a file that the import left open, and lack a thread that it started, as a GPU's driver does.
+    """
+    from sharedtask.running.workers.job import system_class
+
+    threads, files = _thread_count(), _open_files()
+    with tracing(notice.began_ns, notice.own, None) as footprint:
+        try:
+            system_class(pickle.loads(notice.code)[0])
+        except (Exception, SystemExit):  # the job meets the same fault, and reports it
+            return None
+    is_clean = 0 < _thread_count() <= threads and _open_files() <= files
+    return footprint.inputs if is_clean and not (footprint.written or footprint.fresh) else None
+
+
+def _serve(requests: int, stream: BinaryIO, mode: Mode, notice: Notice, imported: Fingerprints) -> bool:
     """Read one job, do it and answer. Returns whether it succeeded."""
-    from sharedtask.running.workers.footprint import tracing
     from sharedtask.running.workers.job import perform
 
+    answers, overlay = Answers(stream), None
     try:
-        with os.fdopen(requests, "rb", closefd=False) as stream:
-            job: Job = pickle.load(stream)
-        own = [path for path in (job.folder, job.load_from, job.save_to, job.cache_dir) if path]
-        overlay = None
         if mode.overlays and not mode.keeps_state:
-            overlay = isolation.make_private(job.folder, [*own, *_libraries(job)])
-        with tracing(job.began_ns, own, overlay) as footprint:
+            overlay = isolation.make_private(notice.folder, [*notice.own, *notice.libraries])
+        with tracing(notice.began_ns, notice.own, overlay) as footprint:
+            with os.fdopen(requests, "rb", closefd=False) as request:
+                job = pickle.load(request)
             result = perform(job, mode.threads, answers.send)
-        answers.send(("done", result._replace(footprint=footprint), goes_on))
+        footprint.inputs |= imported
+        answers.send(("done", result._replace(footprint=footprint)))
     except BaseException as error:
         traceback.print_exc()
         answers.send(("failed", _describe(error), type(error).__name__))
@@ -113,21 +142,13 @@ def _serve(requests: int, answers: Answers, mode: Mode, goes_on: bool) -> bool:
     return True
 
 
-def _libraries(job: Job) -> list[Path]:
-    """Folders in which code and downloads are cached. They hold no fit's files, and are costly to fill anew."""
-    from sharedtask.running.workers.footprint import library_caches
-
-    package = None if isinstance(job.system, str) else sys.modules.get(job.system.__module__.partition(".")[0])
-    return [Path(sys.prefix), *library_caches(), *map(Path, getattr(package, "__path__", ()))]
-
-
 def _in_child(serve: Callable[[], bool]) -> bool:
     """Serve in a forked process. If that dies instead, this one dies the same way, which tells the parent how."""
-    succeeded = mmap.mmap(-1, 1)
+    verdict = mmap.mmap(-1, 1)  # shared with the child, whose exit status the system could set to anything
     if (child := os.fork()) == 0:
         try:
             atexit._clear()  # those so far are this process's, which lives on
-            succeeded[0] = 1 + serve()
+            verdict[0] = _SUCCEEDED if serve() else _FAILED
             atexit._run_exitfuncs()
         finally:
             os._exit(0)
@@ -135,10 +156,10 @@ def _in_child(serve: Callable[[], bool]) -> bool:
     signal.signal(signal.SIGABRT, lambda number, frame: os.kill(child, number))  # the time is up
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     signal.signal(signal.SIGABRT, signal.SIG_DFL)
-    if not succeeded[0]:
+    if verdict[0] == _NO_ANSWER:
         _die(status)
     faulthandler.enable()
-    return succeeded[0] == 2
+    return verdict[0] == _SUCCEEDED
 
 
 def _die(status: int) -> NoReturn:
@@ -158,11 +179,16 @@ def _read_exactly(descriptor: int, size: int) -> bytes:
 
 
 def _thread_count() -> int:
-    """0 where it cannot be known: on macOS, where forking is unsafe anyway, and on Windows."""
     return sum(1 for _ in Path("/proc/self/task").glob("*"))
+
+
+def _open_files() -> set[Path]:
+    return {link.resolve() for link in list(Path("/proc/self/fd").glob("*")) if link.is_file()}
 
 
 def _describe(error: BaseException) -> str:
     if isinstance(error, SystemExit):
         return f"the system called sys.exit({error.code!r})."
+    if isinstance(error, OSError) and error.errno == errno.EXDEV:
+        return f"OSError: {error}\nEach fit has its own working folder: move files out of it with shutil.move."
     return str(error) if isinstance(error, SharedTaskError) else f"{type(error).__name__}: {error}"
