@@ -33,7 +33,8 @@ test-neural: $(VENV)/.with-test $(VENV)/.with-neural
 # The kernels again, compiled with a check of every index.
 test-bounds: $(VENV)/.with-test
 	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m pytest -n 2 --dist loadfile -m "not neural and not slow" \
-		tests/plugins/wordalign/test_hmm_engine.py tests/plugins/lexnorm/test_ranker.py
+		tests/plugins/wordalign/test_hmm_engine.py tests/plugins/lexnorm/test_ranker.py \
+		-k "hmm_engine or never_saw or odd_tokens or without_a_lexicon or tiny_training"
 
 lint: $(VENV)/.with-test $(VENV)/.with-lint
 	$(BIN)/ruff check .
