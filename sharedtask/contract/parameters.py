@@ -119,7 +119,7 @@ def _annotation(owner: type, parameter: inspect.Parameter, default: Any) -> Any:
                 return typing.get_type_hints(holder, names, include_extras=True)["value"]
             except (NameError, TypeError):
                 continue
-        if re.search(r"\bSecret\b", parameter.annotation):  # as plain text, its value would be stored
+        if re.search(r"\bSecret\b", str(parameter.annotation)):  # as plain text, its value would be stored
             return Secret | None if default is None else Secret
     return Any if default is None or default is REQUIRED else type(default)
 
