@@ -5,8 +5,8 @@ from __future__ import annotations
 import logging
 import os
 import sys
-from collections.abc import Sequence
-from typing import Annotated, Any
+from collections.abc import Callable, Sequence
+from typing import Annotated
 
 import typer
 
@@ -28,7 +28,7 @@ from sharedtask.cli.deriving import Command
 from sharedtask.cli.output import Messages, say
 
 # The commands in the order of --help, by who uses them. Two words name a command inside a group.
-PANELS: dict[str, dict[str, Any]] = {
+PANELS: dict[str, dict[str, Command | Callable[..., None]]] = {
     "Evaluate": {
         "run": running.run,
         "score": evaluating.score,
@@ -54,8 +54,8 @@ PANELS: dict[str, dict[str, Any]] = {
         "list": listing.list_,
         "data fetch": data.fetch,
         "data import": data.import_,
-        "data list": data.list_datasets,
-        "data stats": data.stats,
+        "data list": listing.list_datasets,
+        "data stats": listing.stats,
         "data pins": organizing.pins,
     },
 }
@@ -78,11 +78,10 @@ def build_app(arguments: Sequence[str]) -> typer.Typer:
             if group not in parents:
                 parents[group] = typer.Typer(no_args_is_help=True, help=GROUPS[group])
                 app.add_typer(parents[group], name=group, rich_help_panel=panel)
-            function = command
             if isinstance(command, Command):
                 is_named = list(arguments[: len(words.split())]) == words.split()
-                function = command.for_typer() if is_named else command.placeholder()
-            parents[group].command(name, rich_help_panel=None if group else panel)(function)
+                command = command.for_typer() if is_named else command.placeholder()
+            parents[group].command(name, rich_help_panel=None if group else panel)(command)
     return app
 
 

@@ -1,4 +1,4 @@
-"""`data fetch`, `data import`, `data list` and `data stats`."""
+"""`data fetch` and `data import`."""
 
 import dataclasses
 from typing import Any
@@ -6,7 +6,6 @@ from typing import Any
 import sharedtask
 from sharedtask.cli import options as o
 from sharedtask.cli.deriving import Call, calls
-from sharedtask.cli.listing import Listable, list_
 from sharedtask.cli.output import Bars, emit, say
 
 
@@ -22,26 +21,6 @@ def fetch(call: "Call[sharedtask.Imported]", output_format: o.Format = o.Formats
 def import_(call: "Call[sharedtask.Imported]", output_format: o.Format = o.Formats.table) -> None:
     """Install the organizers' archives or folders, or your own files, as a dataset."""
     _show(call(), output_format)
-
-
-def list_datasets(task: o.AnyTask = None, output_format: o.Format = o.Formats.table) -> None:
-    """Show the datasets, and what each still lacks."""
-    list_(Listable.datasets, task, None, output_format)
-
-
-def stats(
-    task: o.Task,
-    dataset: o.Dataset = None,
-    data: o.Data = None,
-    subset: o.Subsets = None,
-    option: o.Options = None,
-    output_format: o.Format = o.Formats.table,
-) -> None:
-    """Describe a dataset in figures."""
-    rows = sharedtask.data_stats(task, dataset=dataset, data=data, subsets=subset, options=o.pairs(option))
-    headings = list(dict.fromkeys(heading for row in rows.values() for heading in row))
-    cells = [[name, *map(row.get, headings)] for name, row in rows.items()]
-    emit(output_format, rows, [sharedtask.Table(f"Data of {dataset or data or task}", ["Subset", *headings], cells)])
 
 
 def parts_table(title: str, parts: list[dict[str, Any]]) -> "sharedtask.Table":

@@ -132,7 +132,7 @@ class Runner:
         if footprint:
             with self._lock:
                 self.sharing.add(job.folder, footprint)
-                outputs = {name_of(place) for path in footprint.written for place in (path, *Path(path).parents)}
+                outputs = {name_of(place) for path in map(Path, footprint.written) for place in (path, *path.parents)}
                 folder.add_dependencies(footprint.inputs, outputs)
         for subset in fit.predicts:
             with atomic(output_file(folder, fit, subset)) as draft:
