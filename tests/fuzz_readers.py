@@ -13,7 +13,7 @@ with atheris.instrument_imports(include=["sharedtask", "sharedtask_lexnorm", "sh
     import sharedtask
     from sharedtask import SharedTaskError, Split, TextFile
     from sharedtask_wordalign.examples import ParallelText
-    from sharedtask_wordalign.layouts import read_table
+    from sharedtask_wordalign.importing import read_table
 
     LEXNORM, ALIGN = sharedtask.get_task("multilexnorm-2026"), sharedtask.get_task("wordalign")
 

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from sharedtask import SPLITS, Dataset, Download
-from sharedtask_wordalign.layouts import XL_WA_LANGUAGES
+from sharedtask_wordalign.importing import XL_WA_LANGUAGES
 
 _PINS = json.loads(Path(__file__).with_name("checksums.json").read_bytes())
 _WORKSHOPS = "http://web.eecs.umich.edu/~mihalcea"

@@ -24,7 +24,7 @@ from sharedtask import (
     UsageError,
     View,
 )
-from sharedtask_wordalign import layouts
+from sharedtask_wordalign import importing
 from sharedtask_wordalign.examples import NULL, Links, ParallelText
 from sharedtask_wordalign.link_files import read_links, write_links, write_pharaoh
 from sharedtask_wordalign.placing import place_gold, place_own, place_predictions, sentences_of
@@ -93,8 +93,8 @@ class Alignment(Importing[ParallelText, Links], OwnText[ParallelText, Links], In
         return place_own(read_links(file, may_be_empty=True), expected.inputs)
 
     def read_files(self, gold: TextFile | None, inputs: Sequence[TextFile]) -> Split:
-        if gold and not inputs and gold.path.suffix == ".tsv" and layouts.is_table(gold):
-            return layouts.read_table(gold, self.options.gold_base)
+        if gold and not inputs and gold.path.suffix == ".tsv" and importing.is_table(gold):
+            return importing.read_table(gold, self.options.gold_base)
         if gold and not inputs:
             inputs = self._text_beside(gold)
         if not gold:
@@ -147,7 +147,7 @@ class Alignment(Importing[ParallelText, Links], OwnText[ParallelText, Links], In
             self.write_predictions(folder / f"{split}.wa", text, examples.gold)
 
     def recognize(self, files: Sequence[TextFile]) -> Iterator[Found]:
-        return layouts.recognize(files, self.options.gold_base)
+        return importing.recognize(files, self.options.gold_base)
 
     def gold_digest(self, gold: Links) -> str:
         return (gold if self.options.null else gold.without_null()).digest()

@@ -69,7 +69,7 @@ def command_taking(
 
         returned = inspect.signature(function).return_annotation
         signature = inspect.signature(request).replace(return_annotation=returned)
-        vars(with_keywords).update(__signature__=signature, request=request)
+        vars(with_keywords).update(__signature__=signature, request_type=request)
         return command(with_keywords)
 
     return decorate
@@ -78,7 +78,7 @@ def command_taking(
 @functools.cache
 def keywords_of(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
     """A command's parameters, with their annotations as objects."""
-    request = getattr(function, "request", None)
+    request = getattr(function, "request_type", None)  # set by `command_taking`
     hints = typing.get_type_hints(request or function, include_extras=True)
     parameters = inspect.signature(function).parameters
     return {name: parameter.replace(annotation=hints[name]) for name, parameter in parameters.items()}
@@ -119,7 +119,7 @@ def _check_value(name: str, value: Any, annotation: Any) -> None:
         raise UsageError(f"{name} takes {_describe(annotation)}, not this {type(value).__name__}.")
     keyword = keyword_in(annotation)
     if keyword and keyword.least is not None and value is not None and not value >= keyword.least:
-        raise UsageError(f"--{name.replace('_', '-')} must be at least {keyword.least}, not {quote(str(value))}.")
+        raise UsageError(f"{name} must be at least {keyword.least}, not {quote(str(value))}.")
 
 
 def _fits(value: Any, annotation: Any) -> bool:
@@ -134,6 +134,8 @@ def _is_a(value: Any, kind: Any) -> bool:
         return value in typing.get_args(kind)
     if origin is typing.BinaryIO:
         return hasattr(value, "write")
+    if isinstance(value, bool) and origin in (int, float):
+        return False
     if not isinstance(value, _ACCEPTED.get(origin, (origin,))[0]):
         return False
     if origin is Sequence:

@@ -23,29 +23,29 @@ Call = Callable[..., Result]
 
 @dataclass(frozen=True)
 class Command:
-    """`show` gets the API's function first, and then any options of its own, which replace those of their names."""
+    """`handler` gets the API's function first, and then any options of its own, which replace those of their names."""
 
     function_name: str
-    show: Callable[..., None]
+    handler: Callable[..., None]
 
     def for_typer(self) -> Callable[..., None]:
         """This imports the API's function, and so its layers: only the command that runs should be asked."""
         function = getattr(sharedtask, self.function_name)
-        own = dict(list(inspect.signature(self.show).parameters.items())[1:])
+        cli_only = dict(list(inspect.signature(self.handler).parameters.items())[1:])
         options = {
             name: _Option(parameter, keyword)
             for name, parameter in keywords_of(function).items()
-            if (keyword := keyword_in(parameter.annotation)) and name not in own
+            if (keyword := keyword_in(parameter.annotation)) and name not in cli_only
         }
 
         def invoke(**given: Any) -> None:
             keywords = {name: option.value(given[name]) for name, option in options.items()}
-            self.show(partial(function, **keywords), **{name: given[name] for name in own})
+            self.handler(partial(function, **keywords), **{name: given[name] for name in cli_only})
 
-        listed = {name: option.parameter() for name, option in options.items()} | own
-        order = dict.fromkeys(name for name in (*keywords_of(function), *own) if name in listed)
+        listed = {name: option.parameter() for name, option in options.items()} | cli_only
+        order = dict.fromkeys(name for name in (*keywords_of(function), *cli_only) if name in listed)
         parameters = [listed[name].replace(kind=inspect.Parameter.KEYWORD_ONLY) for name in order]
-        invoke.__doc__ = self.show.__doc__
+        invoke.__doc__ = self.handler.__doc__
         invoke.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         vars(invoke)["__signature__"] = inspect.Signature(parameters)
         return invoke
@@ -56,7 +56,7 @@ class Command:
         def listed() -> None:
             pass
 
-        listed.__doc__ = self.show.__doc__
+        listed.__doc__ = self.handler.__doc__
         return listed
 
 

@@ -1,4 +1,4 @@
-"""The options that only the command line has, and the parsing of KEY=VALUE."""
+"""The options that only the command line has, and KEY=VALUE. All others are keywords of the API's functions."""
 
 from enum import StrEnum
 from typing import Annotated
@@ -9,6 +9,8 @@ from sharedtask.base.errors import UsageError, quote
 
 
 class Formats(StrEnum):
+    """Each but `table` and `json` names the method of `Table` that writes it."""
+
     table = "table"
     json = "json"
     csv = "csv"

@@ -89,7 +89,7 @@ class Importing(Task[Inputs, Gold]):
 
 
 class Submitting(Task[Inputs, Gold]):
-    """Submissions that are not one file for each subset."""
+    """Submissions that are not one file for each subset: how `submit` writes them, and how scoring reads them."""
 
     submission_formats: ClassVar[tuple[str, ...]] = ("files",)
     """What `submission.format` can be, for `write_submission` to follow."""
@@ -145,7 +145,7 @@ def task_part(task: Task, kind: type[Part]) -> Part:
         return task
     bases: tuple[type, type] = type(task), kind
     completed: Part = object.__new__(_with_part(*bases))
-    completed.__dict__ = task.__dict__
+    completed.__dict__ = task.__dict__  # a view of the task, and no copy
     return completed
 
 

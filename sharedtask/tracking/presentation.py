@@ -1,4 +1,4 @@
-"""What people read of a run in MLflow: its name, description, tags, chart and table."""
+"""What people read of a run in MLflow: name, description, tags, chart and table. `publishing` adds the rest."""
 
 from __future__ import annotations
 

@@ -109,9 +109,9 @@ class _Trace:
             self._note_files_of(command)
         # Looked up in `__dict__`, since asking a lazy module for an attribute would load it.
         files = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
-        for path in files:
-            if isinstance(path, str) and os.path.isabs(path) and self._is_users(path):  # noqa: PTH117
-                self._note_read(path)
+        for file in files:
+            if isinstance(file, str) and os.path.isabs(file) and self._is_users(file):  # noqa: PTH117
+                self._note_read(file)
         self.footprint.inputs = fingerprints_of(sorted(self.read)) | self.footprint.inputs
 
     def _note_files_of(self, command: list[str]) -> None:
