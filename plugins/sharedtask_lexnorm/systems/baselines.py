@@ -17,6 +17,7 @@ class LeaveAsIs(System[Sentences, list[str]]):
     name = "lai"
     task = "multilexnorm"
     licence = "MIT"
+    keeps_state = True  # it keeps nothing, and forking would take as long as a fit
 
     def predict(self, inputs: Sentences) -> Sentences:
         return inputs
@@ -28,6 +29,7 @@ class MostFrequentReplacement(System[Sentences, list[str]]):
     name = "mfr"
     task = "multilexnorm"
     licence = "MIT"
+    keeps_state = True  # it keeps nothing, and forking would take as long as a fit
 
     def fit(self, train: Training[Sentences, Sentences]) -> None:
         raw, gold = train.labelled, train.gold

@@ -22,6 +22,7 @@ class Diagonal(System[ParallelText, list[tuple[int, int]]]):
     name = "diagonal"
     task = "wordalign"
     licence = "MIT"
+    keeps_state = True  # it keeps nothing, and forking would take as long as a fit
 
     def predict(self, inputs: ParallelText) -> Iterator[list[tuple[int, int]]]:
         for n, m in zip(inputs.source.lengths.tolist(), inputs.target.lengths.tolist(), strict=True):
@@ -41,6 +42,7 @@ class Dice(System[ParallelText, list[tuple[int, int]]]):
     name = "dice"
     task = "wordalign"
     licence = "MIT"
+    keeps_state = True  # it keeps nothing, and forking would take as long as a fit
 
     diagonal: Annotated[float, "How strongly it prefers links near the diagonal; at 0 that only breaks ties."] = 1.0
 

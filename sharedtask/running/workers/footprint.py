@@ -31,6 +31,8 @@ _LIBRARY_FOLDER = re.compile(
 )
 _CACHE_VARIABLES = ("HF_HOME", "HF_HUB_CACHE", "TORCH_HOME", "NUMBA_CACHE_DIR", "SHAREDTASK_LABEL_FREE")
 _OWN_FOLDERS = (sysconfig.get_path("stdlib"), str(Path(__file__).parents[2]))
+_library_modules: set[str] = set()
+"""Those that need no second look, in this process or its forks."""
 
 
 @dataclass
@@ -107,11 +109,13 @@ class _Trace:
             self._note_read(path)
         for command in self.programs[-10:]:  # again, for the files that they have written since
             self._note_files_of(command)
-        # Looked up in `__dict__`, since asking a lazy module for an attribute would load it.
-        files = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
-        for file in files:
+        for name in sys.modules.keys() - _library_modules:
+            # Looked up in `__dict__`, since asking a lazy module for an attribute would load it.
+            file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
             if isinstance(file, str) and os.path.isabs(file) and self._is_users(file):  # noqa: PTH117
                 self._note_read(file)
+            else:
+                _library_modules.add(name)
         self.footprint.inputs = fingerprints_of(sorted(self.read)) | self.footprint.inputs
 
     def _note_files_of(self, command: list[str]) -> None:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import numpy.random  # which NumPy would otherwise import anew in each forked process
 
 from sharedtask.base.errors import InputError, SharedTaskError
 from sharedtask.contract.system import Context, System, Training

@@ -8,6 +8,7 @@ from __future__ import annotations
 import atexit
 import errno
 import faulthandler
+import gc
 import importlib
 import mmap
 import os
@@ -117,6 +118,7 @@ def _import_for_forking(notice: Notice) -> Fingerprints | None:
             system_class(pickle.loads(notice.code)[0])
         except (Exception, SystemExit):  # the job meets the same fault, and reports it
             return None
+    gc.freeze()  # or each fork would copy every page that the collector visits
     is_clean = 0 < _thread_count() <= threads and _open_files() <= files
     return footprint.inputs if is_clean and not (footprint.written or footprint.fresh) else None
 
