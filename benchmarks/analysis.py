@@ -17,8 +17,9 @@ from measuring import SHAREDTASK, measure, seconds
 from scipy import stats
 
 import sharedtask as st
+from sharedtask.results.measures import Measure
 from sharedtask.results.run_folder import RunFolder
-from sharedtask.results.significance import Measure, paired_test, run_intervals
+from sharedtask.results.significance import paired_test, run_intervals
 from sharedtask.tracking import publishing
 from sharedtask.tracking.client import connection
 
@@ -36,7 +37,7 @@ def scipy_tests(pairs: dict) -> None:
 
 
 def resampling(a: st.Run, b: st.Run) -> st.Table:
-    err = Measure.of(st.get_task(TASK), a, "err")
+    err = Measure.of(st.get_task(TASK), a, "err", "en")
     counts = [RunFolder(Path(run.run_dir)).counts() for run in (a, b)]
     pairs = {subset: (counts[0][subset]["err"], counts[1][subset]["err"]) for subset in a.subsets}
     rows = [

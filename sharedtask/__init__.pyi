@@ -14,6 +14,7 @@ from .base.errors import UsageError as UsageError
 from .base.redaction import Secret as Secret
 from .base.version import __version__ as __version__
 from .contract.hooks import hookimpl as hookimpl
+from .contract.metric import ListMetric as ListMetric
 from .contract.metric import Metric as Metric
 from .contract.metric import percent as percent
 from .contract.parameters import Meta as Meta
@@ -53,6 +54,7 @@ from .listing import list_plugins as list_plugins
 from .listing import list_systems as list_systems
 from .listing import list_tasks as list_tasks
 from .listing import register as register
+from .organizing.attaching import attach as attach
 from .organizing.codabench.bundle import export_codabench as export_codabench
 from .organizing.release import export_data as export_data
 from .organizing.release import input_pins as input_pins

@@ -17,7 +17,7 @@ import numpy as np
 from sharedtask.base.errors import SharedTaskError
 from sharedtask.base.names import check_name
 from sharedtask.contract.binding import Binding, binding_of
-from sharedtask.contract.metric import Metric
+from sharedtask.contract.metric import ListMetric, Metric
 from sharedtask.contract.parameters import REQUIRED, parameters
 from sharedtask.contract.system import System
 from sharedtask.contract.task import Split, Task
@@ -69,7 +69,8 @@ def check_system(
             _require(not deterministic or list(loaded) == list(predictions), "its saved model predicts otherwise.")
         scores: dict[str, float | None] = {}
         for metric in _own_metrics(job.task):
-            scores |= scores_of(metric, count(metric, examples, predictions, job.task.options))
+            bound = metric.on(job.task, name)
+            scores |= scores_of(bound, count(bound, examples, predictions, bound.options))
         return scores
 
 
@@ -91,19 +92,22 @@ def check_metric(
         check_name("metric", chosen.name)
         opened = _open(task or _task_of(chosen), data)
         job, examples = _job(opened, system or _first_system(opened.task), {}, subset, scratch)
-        predictions, options = _predictions(jobs.prepare(job, 1, lambda event: None), job), job.task.options
+        [name] = job.inputs
+        chosen = chosen.on(job.task, name)
+        predictions, options = _predictions(jobs.prepare(job, 1, lambda event: None), job), chosen.options
         counts = count(chosen, examples, predictions, options)
-        for row in range(len(predictions)):
+        for row in range(0 if isinstance(chosen, ListMetric) else len(predictions)):
             one = slice(row, row + 1)
             alone = count(chosen, Split(examples.inputs[one], examples.gold[one]), predictions[one], options)
             is_same = all(np.allclose(alone.get(name, 0), values[one]) for name, values in counts.items())
             _require(is_same, f"the counts of sentence {row + 1} depend on the other sentences.")
         scores = scores_of(chosen, counts)
         _require(bool(scores), "it gives no score.")
-        _check_resampling(chosen, counts)
+        if not isinstance(chosen, ListMetric):
+            _check_resampling(chosen, counts)
         strays = set(chosen.lower_is_better) - scores.keys() - chosen.labels.keys()
         _require(not strays, f"lower_is_better names {sorted(strays)}, which it does not give.")
-        for other in job.task.offers.metrics:
+        for other in [other.on(job.task, name) for other in job.task.offers.metrics]:
             theirs = {} if other.name == chosen.name else scores_of(other, count(other, examples, predictions, options))
             _require(not (clash := scores.keys() & theirs), f"the metric {other.name} already gives {sorted(clash)}.")
         for name, best in scores_of(chosen, count(chosen, examples, examples.gold, options)).items():
@@ -128,7 +132,8 @@ def check_task(task: str | Path | Task, *, data: str | Path | None = None) -> No
                     is_same = back.inputs.digest() == examples.inputs.digest() and _listed(back.gold) == _listed(gold)
                     _require(is_same, f"{subset}/{split}, written {kind}, reads back as something else.")
         scores = {name for metric in _own_metrics(own) for name in check_metric(metric, own, data=data)}
-        _require(own.rules.ranking.score in scores, f"no metric gives the ranking score {own.rules.ranking.score}.")
+        ranking = own.rules.ranking.otherwise or own.rules.ranking.score
+        _require(ranking in {*scores, *own.rules.outside}, f"no metric gives the ranking score {ranking}.")
 
 
 @contextmanager

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from fractions import Fraction
-from itertools import pairwise, zip_longest
+from dataclasses import dataclass
+from itertools import zip_longest
 from statistics import fmean
 
 from sharedtask.analysis.boards import Board, Row
+from sharedtask.analysis.run_tests import RunTests
 from sharedtask.base.errors import SharedTaskError
 from sharedtask.contract.task import Task
-from sharedtask.results.resampling import Counted, Interval
-from sharedtask.results.significance import Difference, Measure, paired_test, score_interval, side_by_side
+from sharedtask.results.resampling import Interval
+from sharedtask.results.significance import Difference
 from sharedtask.results.token_blocks import FEWEST_UNITS
 from sharedtask.tracking.gold import GoldFinder
 from sharedtask.tracking.lookup import StoredRun
@@ -27,9 +27,7 @@ class BoardSignificance:
 
     def difference(self, a: Row, b: Row) -> Difference:
         """The paired test of two ranked rows. For single runs it gives the p-value that `compare` does."""
-        measure, (first, second) = self._counts(a, b)
-        pairs = {subset: (first[subset], second[subset]) for subset in self.board.weights}
-        return paired_test(measure, pairs, self.board.weights, intervals=False)[0]
+        return self._tests.difference(a.entries, b.entries, intervals=False)[0]
 
     def fill_in(self, tested: int, has_own_average: bool) -> None:
         """Give each row its interval, and test the first `tested` ranked rows against the next.
@@ -46,8 +44,7 @@ class BoardSignificance:
         for row, below in zip_longest(first, first[1:]):
             try:
                 if row.interval is None:
-                    measure, [counts] = self._counts(row)
-                    row.interval = score_interval(measure, counts, board.weights)
+                    row.interval = self._tests.interval(row.entries)
                     row.is_resampled = True
                 if below:
                     difference = self.difference(below, row)
@@ -81,17 +78,6 @@ class BoardSignificance:
             return entry.intervals.subsets.get(next(iter(row.subsets)), {}).get(self.board.score)
         return None if has_own_average else entry.intervals.overall.get(self.board.score)
 
-    def _counts(self, *rows: Row) -> tuple[Measure, list[dict[str, Counted]]]:
-        """Each row's counts by subset, with its seeds side by side, and the measure that gives their mean score.
-
-        Rows with 2 and 3 seeds are both cut at 1/3, 1/2 and 2/3, so that each seed faces seeds of the other row and
-        keeps its share of the mean.
-        """
-        measure = Measure.of(self.task, rows[0].entries[0].run, self.board.score)
-        cuts = sorted({Fraction(n, len(row.entries)) for row in rows for n in range(len(row.entries) + 1)})
-        tables: list[dict[str, Counted]] = [{} for _ in rows]
-        for row, table in zip(rows, tables, strict=True):
-            for subset in self.board.weights:
-                seeds = [self.finder.counts(self.task, entry, subset, measure) for entry in row.entries]
-                table[subset] = side_by_side([seeds[int(start * len(seeds))] for start in cuts[:-1]])
-        return replace(measure, shares=tuple(float(end - start) for start, end in pairwise(cuts))), tables
+    @property
+    def _tests(self) -> RunTests:
+        return RunTests(self.task, self.finder, self.board.score, self.board.weights)

@@ -11,6 +11,7 @@ from sharedtask.analysis.comparison_result import Change, Changes, Comparison, C
 from sharedtask.analysis.error_analysis import EXAMPLES, mistakes_of
 from sharedtask.analysis.keywords import RUN_HELP, Examples, Limit
 from sharedtask.analysis.ranking import rows_in_place_of
+from sharedtask.analysis.run_tests import RunTests
 from sharedtask.base.errors import InputError, SharedTaskError, UsageError, unknown
 from sharedtask.base.keywords import Keyword, command
 from sharedtask.contract.parts import Mistake
@@ -21,7 +22,7 @@ from sharedtask.results.labels import labels_of, short_id
 from sharedtask.results.record import Run
 from sharedtask.results.resampling import RESAMPLES, check_resampling
 from sharedtask.results.scores import subset_weights
-from sharedtask.results.significance import Measure, adjust, paired_test
+from sharedtask.results.significance import adjust
 from sharedtask.results.summaries import contamination
 from sharedtask.tracking import keywords as stored
 from sharedtask.tracking.gold import GoldFinder, GoldNotFound
@@ -111,15 +112,11 @@ def _test(
         if score not in scores:
             raise unknown("score", score, scores, f"These are the scores of {label}.")
     baseline, *others = entries
-    measure = Measure.of(task, baseline.run, score)
-    weights = subset_weights(task.rules, subsets)
+    tests = RunTests(task, finder, score, subset_weights(task.rules, subsets))
+    resamples = tests.resamples(baseline, resamples)
     contrasts = []
     for entry, label in zip(others, labels[1:], strict=True):
-        pairs = {
-            subset: (finder.counts(task, baseline, subset, measure), finder.counts(task, entry, subset, measure))
-            for subset in subsets
-        }
-        overall, by_subset = paired_test(measure, pairs, weights, resamples=resamples, seed=seed)
+        overall, by_subset = tests.difference([baseline], [entry], resamples=resamples, seed=seed)
         contrasts.append(Contrast(entry.run, label, overall, by_subset))
     adjust([contrast.overall for contrast in contrasts])
     adjust([test for contrast in contrasts for test in contrast.subsets.values()])

@@ -18,8 +18,8 @@ from sharedtask.discovery.registry import get_task
 from sharedtask.display.tables import Table
 from sharedtask.display.views import View
 from sharedtask.results.labels import labels_of
-from sharedtask.results.record import Run
-from sharedtask.results.significance import Measure
+from sharedtask.results.measures import Measure
+from sharedtask.results.record import OUTSIDE, Run
 from sharedtask.results.token_blocks import per_sentence
 from sharedtask.tracking import keywords as stored
 from sharedtask.tracking.gold import GoldFinder
@@ -92,15 +92,20 @@ def views_of(task: Task, entry: StoredRun, finder: GoldFinder, outputs: Sequence
     task = finder.task_of(task, run)
     if (own := task_part(task, Inspecting).error_views(outputs, limit)) is not None:
         return list(own)
-    measure = Measure.of(task, run, run.ranked_by)
-    counts = {
-        output.subset: per_sentence(finder.counts(task, entry, output.subset, measure), output.inputs)
-        for output in outputs
-    }
+    measures = {output.subset: Measure.of(task, run, _viewed_score(run), output.subset) for output in outputs}
+    counts = {}
+    for output in outputs:
+        counted = finder.counts(task, entry, output.subset, measures[output.subset])
+        counts[output.subset] = per_sentence(counted, output.inputs)
     mistakes = [mistake for output in outputs for mistake in mistakes_of(task, output)]
-    return generic_views.views(outputs, mistakes, counts, measure, run.score_info[run.ranked_by].label, limit)
+    return generic_views.views(outputs, mistakes, counts, measures, run.score_info[_viewed_score(run)].label, limit)
 
 
 def mistakes_of(task: Task, output: Output) -> list[Mistake]:
     own = task_part(task, Inspecting).mistakes(output)
     return list(generic_views.mistakes(output) if own is None else own)
+
+
+def _viewed_score(run: Run) -> str:
+    """The ranking score or, if that was attached from outside, the first that a metric gives."""
+    return next(name for name in (run.ranked_by, *run.score_info) if run.score_info[name].metric != OUTSIDE)

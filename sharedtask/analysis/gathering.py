@@ -11,7 +11,7 @@ from sharedtask.analysis.boards import Board, Row
 from sharedtask.analysis.scopes import Scope
 from sharedtask.contract.task import Task
 from sharedtask.results.record import Run
-from sharedtask.results.scores import average, equal_weights, subset_weights
+from sharedtask.results.scores import average_of_run, equal_weights, subset_weights
 from sharedtask.text.columns import digest_of
 from sharedtask.tracking.lookup import StoredRun
 
@@ -34,7 +34,7 @@ def gather(task: Task, entries: list[StoredRun], score: str, scope: Scope) -> li
     boards: dict[_BoardKey, Board] = {}
     first_runs: dict[Board, Run] = {}
     agreeing: dict[_BoardKey, list[Board]] = {}
-    for row in sorted(_rows(entries, scope), key=whole_runs_first):
+    for row in sorted(_rows(task, entries, scope), key=whole_runs_first):
         run = row.entries[0].run
         covered = list(row.subsets)
         key = _key(task, run, covered)
@@ -53,7 +53,7 @@ def gather(task: Task, entries: list[StoredRun], score: str, scope: Scope) -> li
     return list(boards.values())
 
 
-def _rows(entries: list[StoredRun], scope: Scope) -> Iterator[Row]:
+def _rows(task: Task, entries: list[StoredRun], scope: Scope) -> Iterator[Row]:
     for entry in entries:
         run = entry.run
         scores = run.subsets
@@ -64,7 +64,7 @@ def _rows(entries: list[StoredRun], scope: Scope) -> Iterator[Row]:
         if len(own) == 1:
             [overall] = own.values()
         elif scope.subsets:
-            overall = average(own, equal_weights(own))
+            overall = average_of_run(task.rules, run, equal_weights(own))
         else:
             overall = run.overall
         yield Row(

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from sharedtask.contract.metric import totals_of
+from sharedtask.contract.metric import ListMetric, totals_of
 from sharedtask.contract.parts import Mistake, Output
 from sharedtask.display.tables import Table
 from sharedtask.display.views import View, in_context, shortened
-from sharedtask.results.resampling import Counted
-from sharedtask.results.significance import Measure
+from sharedtask.results.measures import Measure
+from sharedtask.results.resampling import Counted, take
 
 LENGTH_BANDS = 4
 _ROUNDING = 1e-9
@@ -36,7 +36,7 @@ def views(
     outputs: Sequence[Output],
     found: Sequence[Mistake],
     counts: Mapping[str, Counted],
-    measure: Measure,
+    measures: Mapping[str, Measure],
     label: str,
     limit: int,
 ) -> list[View]:
@@ -46,13 +46,15 @@ def views(
     for pair, times in confusions.most_common(limit):
         confused.rows.append([*pair, times, examples[pair].context or examples[pair].input])
     return [
-        View("length", _by_length(outputs, counts, measure, label), reveals_gold=False),
+        View("length", _by_length(outputs, counts, measures, label), reveals_gold=False),
         View("confusions", confused),
-        View("worst", _worst(outputs, counts, measure, label, limit)),
+        View("worst", _worst(outputs, counts, measures, label, limit)),
     ]
 
 
-def _by_length(outputs: Sequence[Output], counts: Mapping[str, Counted], measure: Measure, label: str) -> Table:
+def _by_length(
+    outputs: Sequence[Output], counts: Mapping[str, Counted], measures: Mapping[str, Measure], label: str
+) -> Table:
     table = Table(f"{label} by the length of the input", ["Subset", "Length", "Sentences", label], key_columns=2)
     for output in outputs:
         lengths = np.array([_length(given) for given in output.inputs])
@@ -60,20 +62,25 @@ def _by_length(outputs: Sequence[Output], counts: Mapping[str, Counted], measure
         bands = np.searchsorted(edges, lengths)
         for band in np.unique(bands):
             inside = bands == band
-            score = measure(totals_of({name: values[inside] for name, values in counts[output.subset].items()}))
+            score = measures[output.subset].value(take(counts[output.subset], inside))
             shortest, longest = lengths[inside].min(), lengths[inside].max()
             span = str(shortest) if shortest == longest else f"{shortest}-{longest}"
             table.rows.append([output.subset, span, int(inside.sum()), score.item()])
     return table
 
 
-def _worst(outputs: Sequence[Output], counts: Mapping[str, Counted], measure: Measure, label: str, limit: int) -> Table:
+def _worst(
+    outputs: Sequence[Output], counts: Mapping[str, Counted], measures: Mapping[str, Measure], label: str, limit: int
+) -> Table:
     costs = []
-    sign = -1 if measure.score in measure.metric.lower_is_better else 1
     for output in outputs:
+        measure = measures[output.subset]
+        if isinstance(measure.metric, ListMetric):  # leaving out each sentence in turn would take quadratic time
+            continue
+        sign = -1 if measure.score in measure.metric.lower_is_better else 1
         own = counts[output.subset]
         totals = totals_of(own)
-        gain = sign * (measure({name: totals[name] - values for name, values in own.items()}) - measure(totals))
+        gain = sign * (measure.of_totals({name: totals[name] - own[name] for name in own}) - measure.of_totals(totals))
         costs += [(float(gain[row]), output, int(row)) for row in np.argsort(-gain, kind="stable")[:limit]]
     table = Table("The worst sentences", ["Subset", "Sentence", "Cost", "Input", "Gold", "Predicted"], key_columns=2)
     harmful = [sentence for sentence in costs if sentence[0] > _ROUNDING]

@@ -45,6 +45,7 @@ PANELS: dict[str, dict[str, Command | Callable[..., None]]] = {
     "Organize": {
         "score-all": organizing.score_all,
         "rescore": organizing.rescore,
+        "attach": organizing.attach,
         "export data": organizing.export_data,
         "export codabench": organizing.codabench,
     },

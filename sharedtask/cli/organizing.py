@@ -90,3 +90,15 @@ def pins(call: Call[dict[str, str]]) -> None:
     """Print the lines of task.toml that pin a phase's inputs."""
     for subset, digest in call().items():
         print(f'{json.dumps(subset, ensure_ascii=False)} = "{digest}"')
+
+
+@calls("attach")
+def attach(call: "Call[list[sharedtask.Run]]", output_format: o.Format = o.Formats.table) -> None:
+    """Add scores from outside, such as human judgements, to logged runs."""
+    from sharedtask.results.record import OUTSIDE
+
+    runs = call()
+    labels = {name: info.label for name, info in runs[0].score_info.items() if info.metric == OUTSIDE}
+    rows = [[run.system.name, (run.run_id or run.id)[:8], *map(run.overall.get, labels)] for run in runs]
+    table = sharedtask.Table("Attached scores", ["System", "Run", *labels.values()], rows)
+    emit(output_format, {"runs": [run.as_json() for run in runs]}, [table])

@@ -17,6 +17,8 @@ from sharedtask.text.text_file import TextFile
 
 SplitName = Literal["train", "dev", "test"]
 SPLITS: tuple[SplitName, ...] = ("train", "dev", "test")
+OWN_SCORE = "score"
+"""The name of each subset's own ranking score, where they differ."""
 
 
 class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -25,10 +27,27 @@ class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 class Ranking(Section, frozen=True, kw_only=True):
     score: str
+    otherwise: str = ""
+    """Where some subsets have a ranking score of their own: that of the others. `score` then names each one's own."""
     by: Literal["average", "subset"] = "average"
     winner: Literal["best", "open-source"] = "best"
     weights: dict[str, Annotated[float, Meta(gt=0)]] = {}
     """The weight of each group's mean in the average; without weights every subset counts the same."""
+
+
+class SubsetRules(Section, frozen=True, kw_only=True):
+    """What differs for one subset, or for a group and its members."""
+
+    score: str = ""
+    options: dict[str, Any] = {}
+
+
+class OutsideScore(Section, frozen=True, kw_only=True):
+    """A score that no metric computes, such as a human judgement. `attach` adds it to runs."""
+
+    label: str = ""
+    lower_is_better: bool = False
+    decimals: Annotated[int, Meta(ge=0, le=10)] = 2
 
 
 class Track(Section, frozen=True, kw_only=True):
@@ -71,6 +90,12 @@ class Phase(Section, frozen=True, kw_only=True):
     end: Any = None
     """Both are dates or times; without an offset they are in UTC."""
     max_submissions: Annotated[int, Meta(ge=1)] | None = None
+    select: Literal["last", "best", "primary"] = "last"
+    """Which of a team's submissions ranks."""
+    late: Literal["refuse", "mark"] = "refuse"
+    """What becomes of a submission after the end."""
+    hide_scores: bool = False
+    """Teams learn their scores only once the phase has ended."""
     sentences: Annotated[int, Meta(ge=1)] | None = None
     """In all subsets together."""
     inputs: dict[str, Annotated[str, Meta(pattern="^[0-9a-f]{8,}$")]] = {}
@@ -95,6 +120,10 @@ class Rules(Section, frozen=True, kw_only=True):
     subsets: list[str] = []
     """The subsets that the official average covers."""
     groups: dict[str, list[str]] = {}
+    pooled: list[str] = []
+    """The groups whose members are scored as one text. Each then counts once in the average."""
+    per_subset: dict[str, SubsetRules] = {}
+    outside: dict[str, OutsideScore] = {}
     folds: Annotated[int, Meta(ge=2, le=1000)] = 10
     tracks: Annotated[dict[str, Track], Meta(min_length=1)] = msgspec.field(default_factory=lambda: {"open": Track()})
     options: dict[str, Any] = {}
@@ -103,6 +132,18 @@ class Rules(Section, frozen=True, kw_only=True):
     datasets: dict[str, Dataset] = {}
     phases: dict[str, Phase] = {}
     submission: Submission = Submission()
+
+    def rules_of(self, subset: str) -> SubsetRules:
+        """A subset's own rules, over those of its groups."""
+        names = [*(group for group, members in self.groups.items() if subset in members), subset]
+        score, options = "", {}
+        for own in filter(None, map(self.per_subset.get, names)):
+            score = own.score or score
+            options.update(own.options)
+        return SubsetRules(score=score, options=options)
+
+    def ranking_score_of(self, subset: str) -> str:
+        return self.rules_of(subset).score or self.ranking.otherwise or self.ranking.score
 
     def dataset_of(self, phase: Phase) -> str:
         return phase.dataset or self.dataset or next((name for name in self.datasets if name != "sample"), "")
@@ -142,15 +183,19 @@ def read_declaration(path: Path, find_parent: Callable[[str], Declaration]) -> D
     except (msgspec.ValidationError, UsageError) as error:
         remedy = "docs/tasks.md describes every key of task.toml."
         raise InputError(f"{path}: {str(error).replace('`$.', '`').rstrip('.')}.\n{remedy}") from None
+    if any(own.score for own in rules.per_subset.values()) and not rules.ranking.otherwise:
+        ranking = msgspec.structs.replace(rules.ranking, score=OWN_SCORE, otherwise=rules.ranking.score)
+        rules = msgspec.structs.replace(rules, ranking=ranking)
     return Declaration(rules, path.absolute(), (rules.name, *lineage))
 
 
 def _inherit(parent: Rules, table: Mapping[str, Any]) -> dict[str, Any]:
     """An edition takes over how to score. What it scores (data, subsets and their weights) is its own."""
-    taken_over = ("kind", "metrics", "folds", "tracks", "submission")
+    taken_over = ("kind", "metrics", "folds", "tracks", "submission", "outside")
     inherited = {key: msgspec.to_builtins(getattr(parent, key)) for key in taken_over}
     merged = inherited | dict(table)
-    ranking = msgspec.to_builtins(parent.ranking) | {"weights": {}}
+    ranking = msgspec.to_builtins(parent.ranking) | {"weights": {}, "otherwise": ""}
+    ranking["score"] = parent.ranking.otherwise or parent.ranking.score
     for key, base in (("ranking", ranking), ("options", parent.options)):
         own = table.get(key, {})
         merged[key] = base | own if isinstance(own, dict) else own
@@ -168,6 +213,15 @@ def _check(rules: Rules) -> None:
             raise UsageError(f"the group {group} lists {strays[0]}, which is not in `subsets`")
     if strays := [group for group in rules.ranking.weights if not rules.groups.get(group)]:
         raise UsageError(f"`ranking.weights` weighs {strays[0]}, which is not in `groups`")
+    pooled = [member for group in rules.pooled for member in rules.groups.get(group, ())]
+    if strays := [group for group in rules.pooled if not rules.groups.get(group) or group in (*rules.subsets, *pooled)]:
+        raise UsageError(f"`pooled` lists {strays[0]}, which must be in `groups` and not be a subset's name")
+    if len(set(pooled)) < len(pooled):
+        raise UsageError("a subset can be in only one of the `pooled` groups")
+    if strays := [name for name in rules.per_subset if rules.subsets and name not in (*rules.subsets, *rules.groups)]:
+        raise UsageError(f"`per_subset` names {strays[0]}, which is not in `subsets` or `groups`")
+    for name in rules.outside:
+        check_name("score", name)
     if rules.submission.folder:
         check_name("submission folder", rules.submission.folder)
     for name, phase in rules.phases.items():

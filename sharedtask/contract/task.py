@@ -181,6 +181,15 @@ class Task(Generic[Inputs, Gold]):
         """This task without the options that describe users' files, to read what it wrote itself."""
         return self.with_options(dataclasses.asdict(self.Options()) | self.score_settings())
 
+    def neutral(self, input: Any) -> Any:
+        """The prediction that commits to nothing, such as no links. It can stand in for a bad one; `None` if none does."""
+        return None
+
+    def for_subset(self, subset: str) -> Self:
+        """This task with the options that `task.toml` sets for one subset or group."""
+        options = self.rules.rules_of(subset).options
+        return self.with_options(options) if options else self
+
     def with_options(self, options: Mapping[str, Any]) -> Self:
         """A copy with these options changed."""
         changed = type(self)(self.declaration, vars(self.options) | dict(options))

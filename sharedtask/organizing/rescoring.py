@@ -111,7 +111,7 @@ def _scored_again(
         counts[subset] = entry.counts.get(subset, {}) | fresh
     in_use = {name for scores in run.subsets.values() for name in scores}
     run.score_info = {name: info for name, info in run.score_info.items() if name in in_use}
-    summarize(task, run)
+    summarize(task, run, counts)
     new_notes = run.notes
     run.notes = list(stored.notes)
     add_notes(run, new_notes)

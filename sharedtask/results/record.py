@@ -11,11 +11,15 @@ import msgspec
 from msgspec import Struct
 
 from sharedtask.results import licences
+from sharedtask.results.provenance import Provenance
+from sharedtask.results.receipt import Receipt
 from sharedtask.text.columns import digest_of
 
 RUN_FORMAT = 1
 Scores = dict[str, float | None]
-"""In percent; `None` is undefined."""
+"""`None` is undefined."""
+OUTSIDE = "(outside)"
+"""In place of a metric's name, for a score that was attached."""
 
 _COMMAND_LINE = re.compile(r"(command|cmd)(_line)?$")
 """The names of parameters that hold a command line."""
@@ -51,6 +55,7 @@ class ScoreInfo(Struct, kw_only=True):
     metric: str
     label: str
     lower_is_better: bool = False
+    decimals: int = 2
 
 
 class SubsetResult(Struct, kw_only=True):
@@ -65,6 +70,8 @@ class SubsetResult(Struct, kw_only=True):
     """Of the dataset's training split."""
     overlap: int = 0
     """The evaluated sentences whose gold the system was trained on, beyond those that the dataset itself repeats."""
+    replaced: int = 0
+    """The bad predictions that were replaced by the task's neutral one."""
     scores: Scores = {}
     seconds: float | None = None
 
@@ -93,6 +100,18 @@ class Run(Struct, kw_only=True):
     train_on: str | None = None
     """`None` for predictions that were made elsewhere."""
     seed: int | None = None
+    train_size: int | None = None
+    """It was trained on a seeded sample of this many sentences."""
+    train_subsets: list[str] = []
+    """It was trained on these subsets, whichever was evaluated."""
+    limit: int | None = None
+    """Only the first sentences of each subset were evaluated."""
+    in_process: bool = False
+    """Its fits were not kept apart."""
+    provenance: Provenance | None = None
+    receipt: Receipt | None = None
+    """Set for a team's submission."""
+    withdrawn: bool = False
     sweep: str | None = None
     results: dict[str, SubsetResult] = {}
     """The subsets that have predictions."""
@@ -123,6 +142,11 @@ class Run(Struct, kw_only=True):
         return self.split == "test" or self.split_is_assumed
 
     @property
+    def is_trial(self) -> bool:
+        """Whether it was only made to try a system out, and so has no rank."""
+        return self.limit is not None or self.in_process
+
+    @property
     def contaminated(self) -> list[str]:
         """The subsets whose scores are too good, since the system was trained on some of their gold."""
         return [subset for subset, result in self.results.items() if result.overlap]
@@ -149,7 +173,8 @@ class Run(Struct, kw_only=True):
     def shareable(self) -> Run:
         """The record as it may leave this machine. A failure's text can hold anything, so only its type goes."""
         failed = {subset: self.failure_types.get(subset, "Error") for subset in self.failed}
-        return msgspec.structs.replace(self, system=self.system.shareable(), failed=failed)
+        provenance = self.provenance and self.provenance.shareable()
+        return msgspec.structs.replace(self, system=self.system.shareable(), failed=failed, provenance=provenance)
 
     def as_json(self) -> dict[str, Any]:
         """What `--format json` prints: the record, with its headline fields first."""

@@ -82,6 +82,27 @@ def exchange(a: Counted, b: Counted, resamples: int, random: np.random.Generator
     )
 
 
+def draws(table: Counted, resamples: int, random: np.random.Generator) -> Iterator[NDArray[np.int64]]:
+    """The rows of each bootstrap resample, for a metric that must see the items themselves."""
+    size = len(next(iter(table.values())))
+    return (random.integers(size, size=size) for _ in range(resamples))
+
+
+def take(table: Counted, rows: NDArray[Any]) -> Counted:
+    return {name: values[rows] for name, values in table.items()}
+
+
+def exchange_items(
+    a: Counted, b: Counted, resamples: int, random: np.random.Generator
+) -> Iterator[tuple[Counted, Counted]]:
+    """Like `exchange`, but each resample is the two tables themselves."""
+    for _ in range(resamples):
+        stays = random.integers(2, size=len(next(iter(a.values()))), dtype=bool)
+        first = {name: np.where(stays, a[name], b[name]) for name in a}
+        second = {name: np.where(stays, b[name], a[name]) for name in a}
+        yield first, second
+
+
 def interval(scores: Floats) -> Interval | None:
     """The 95% percentile interval; none if the score is undefined in more resamples than the interval leaves out."""
     defined = scores[np.isfinite(scores)]

@@ -17,6 +17,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote, unquote
 
 import msgspec
 import numpy as np
@@ -97,10 +98,11 @@ class RunFolder:
         run.run_dir = str(self.path)
         if counts is not None:
             arrays = {
-                f"{subset}/{metric}/{name}": values.astype(np.int32) if _fits_int32(values) else values
+                f"{subset}/{metric}/{quote(name, safe='')}": values.astype(np.int32) if _fits_int32(values) else values
                 for subset, metrics in counts.items()
                 for metric, named in metrics.items()
                 for name, values in named.items()
+                if values.dtype != object  # the items of a metric that scores whole lists are the gold itself
             }
             with atomic(self.path / COUNTS) as draft:
                 np.savez(draft, **arrays)  # type: ignore[arg-type]
@@ -127,7 +129,7 @@ def read_counts(path: Path) -> dict[str, Counts]:
     with np.load(path) as arrays:
         for key in arrays.files:
             subset, metric, name = key.split("/")
-            counts.setdefault(subset, {}).setdefault(metric, {})[name] = arrays[key]
+            counts.setdefault(subset, {}).setdefault(metric, {})[unquote(name)] = arrays[key]
     return counts
 
 

@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 
 import numpy as np
 from msgspec import Struct
 
 from sharedtask.base.errors import SharedTaskError
-from sharedtask.contract.metric import Metric, totals_of
 from sharedtask.contract.task import Task
 from sharedtask.results import resampling
+from sharedtask.results.measures import Measure, Resampled, bootstrap_all, why_not_resampled
 from sharedtask.results.record import Run
 from sharedtask.results.resampling import Counted, Interval
-from sharedtask.results.scores import Counts, subset_weights
+from sharedtask.results.scores import Counts, pooled_counts, pooled_weights, subset_weights
 from sharedtask.text.columns import Floats
 
 INTERVAL_RESAMPLES = 2_000
@@ -52,83 +50,47 @@ class Difference(Struct, kw_only=True):
         return self.p_adjusted is not None and self.p_adjusted < resampling.ALPHA
 
 
-@dataclass(frozen=True)
-class Measure:
-    """One score of one metric."""
-
-    metric: Metric
-    score: str
-    shares: tuple[float, ...] = ()
-    """Where several seeds' counts stand `side_by_side`, the share of each in the mean of their scores."""
-
-    @classmethod
-    def of(cls, task: Task, run: Run, score: str) -> Measure:
-        name = run.score_info[score].metric
-        for metric in task.offers.metrics:
-            if metric.name == name:
-                return cls(metric, score)
-        raise SharedTaskError(f"the metric {name} is not installed.\nInstall its plugin to resample {score}.")
-
-    def __call__(self, totals: Counted) -> Floats:
-        if not self.shares:
-            return _scores(self.metric, totals)[self.score]
-        seeds: dict[str, dict[str, Floats]] = {}
-        for key, values in totals.items():
-            place, _, name = key.partition("/")
-            seeds.setdefault(place, {})[name] = values
-        scores = {place: _scores(self.metric, own)[self.score] for place, own in seeds.items()}
-        return _average(scores, {str(place): share for place, share in enumerate(self.shares)})
-
-    def counts(self, run: Run, counts: Mapping[str, Counts], subset: str) -> Counted:
-        """A subset's counts, provided that the installed metric still makes the run's score of them."""
-        own = counts.get(subset, {}).get(self.metric.name, {})
-        logged = run.subsets[subset][self.score]
-        try:
-            score = self(totals_of(own)).item()
-        except KeyError:
-            score = math.inf
-        if not np.isclose(score, math.nan if logged is None else logged, rtol=1e-6, equal_nan=True):
-            raise SharedTaskError(
-                f"the counts of {run.system.name} on {subset} no longer give its {self.score}: the metric "
-                f"{self.metric.name} has changed.\nScore the run again, with `sharedtask rescore`."
-            )
-        return own
-
-
-def side_by_side(tables: Sequence[Counted]) -> Counted:
-    """Several seeds' counts as one table, so that all of them get the same draws of sentences."""
-    return {f"{place}/{name}": values for place, table in enumerate(tables) for name, values in table.items()}
-
-
-def score_interval(measure: Measure, tables: Mapping[str, Counted], weights: Weights) -> Interval | None:
+def score_interval(measures: Mapping[str, Measure], tables: Mapping[str, Counted], weights: Weights) -> Interval | None:
     """Of one score's weighted average, with the draws of `run_intervals`."""
-    weighed = {subset: tables[subset] for subset, weight in weights.items() if weight}
-    if any(resampling.why_not_resampled(table) for table in weighed.values()):
+    weighed = [part for part, weight in weights.items() if weight]
+    if any(measures[part].why_not_resampled(tables[part]) for part in weighed):
         return None
-    resampled = {subset: measure(_bootstrap(table, subset)) for subset, table in weighed.items()}
+    resampled = {
+        part: measures[part].bootstrap([tables[part]], INTERVAL_RESAMPLES, resampling.generator(0, part))[0]
+        for part in weighed
+    }
     return resampling.interval(_average(resampled, weights))
 
 
 def run_intervals(task: Task, run: Run, counts: Mapping[str, Counts]) -> Intervals:
-    """Of every score whose metric is installed: per subset, and for the task's average."""
-    weights = subset_weights(task.rules, run.subsets)
-    resampled: dict[str, dict[str, Floats]] = {}
-    for subset in weights:
-        resampled[subset] = {}
-        for metric in task.offers.metrics:
-            table = counts[subset].get(metric.name, {})
-            if not resampling.why_not_resampled(table):
-                with suppress(SharedTaskError):  # a metric that cannot be resampled costs only its own intervals
-                    resampled[subset] |= _scores(metric, _bootstrap(table, subset))
-    weighed = [subset for subset, weight in weights.items() if weight]
-    shared = [name for name in run.score_info if weighed and all(name in resampled[subset] for subset in weighed)]
-    overall = {name: _average({subset: resampled[subset][name] for subset in weighed}, weights) for name in shared}
-    subsets = {subset: _intervals(scores) for subset, scores in resampled.items()}
+    """Of every score whose metric is installed: per subset and pooled group, and for the task's average."""
+    task = task.with_options(run.options)
+    weights = pooled_weights(task.rules, subset_weights(task.rules, run.subsets))
+    resampled = {}
+    for part in weights:
+        tables = counts[part] if part in run.subsets else pooled_counts(task, part, counts)
+        resampled[part] = _bootstrap_metrics(task, part, tables)
+    weighed = [part for part, weight in weights.items() if weight]
+    shared = [name for name in run.score_info if weighed and all(name in resampled[part] for part in weighed)]
+    overall = {name: _average({part: resampled[part][name] for part in weighed}, weights) for name in shared}
+    subsets = {part: _intervals(scores) for part, scores in resampled.items()}
     return Intervals(overall=_intervals(overall), subsets=subsets, checked=True)
 
 
+def _bootstrap_metrics(task: Task, part: str, tables: Counts) -> Resampled:
+    scores: Resampled = {}
+    for metric in task.offers.metrics:
+        table = tables.get(metric.name, {})
+        if not why_not_resampled(metric, table):
+            with suppress(SharedTaskError):  # a metric that cannot be resampled costs only its own intervals
+                scores |= bootstrap_all(metric.on(task, part), table, INTERVAL_RESAMPLES, resampling.generator(0, part))
+    if (own := task.rules.ranking_score_of(part)) in scores:
+        scores[task.rules.ranking.score] = scores[own]
+    return scores
+
+
 def paired_test(
-    measure: Measure,
+    measures: Measure | Mapping[str, Measure],
     pairs: Mapping[str, tuple[Counted, Counted]],
     weights: Weights,
     *,
@@ -137,25 +99,26 @@ def paired_test(
     intervals: bool = True,
 ) -> tuple[Difference, dict[str, Difference]]:
     """The difference in the weighted average, and in each subset. Sentences never leave their subset."""
-    scores = {subset: [measure(totals_of(counts)) for counts in pair] for subset, pair in pairs.items()}
-    reasons = {subset: resampling.why_not_resampled(*pair) for subset, pair in pairs.items()}
-    rows: dict[str, list[Floats]] = {}
+    scores: dict[str, list[Floats]] = {}
+    resampled: dict[str, list[Floats]] = {}
     subsets = {}
     for subset, (a, b) in pairs.items():
-        if reasons[subset]:
-            subsets[subset] = _difference(*scores[subset], untested=reasons[subset])
+        measure = measures if isinstance(measures, Measure) else measures[subset]
+        scores[subset] = [measure.value(a), measure.value(b)]
+        if reason := measure.why_not_resampled(a, b):
+            subsets[subset] = _difference(*scores[subset], untested=reason)
             continue
         random = resampling.generator(seed, subset)
-        resampled = [resampling.exchange(a, b, resamples, random)]
+        drawn = [measure.exchange(a, b, resamples, random)]
         if intervals:
-            first, second = resampling.bootstrap([a, b], resamples, random)
-            resampled.append((first, second))
-        rows[subset] = [measure(second) - measure(first) for first, second in resampled]
-        subsets[subset] = _difference(*scores[subset], *rows[subset])
+            drawn.append(measure.bootstrap([a, b], resamples, random))
+        resampled[subset] = [second - first for first, second in drawn]
+        subsets[subset] = _difference(*scores[subset], *resampled[subset])
     # One subset that cannot be resampled leaves the average's spread unknown.
-    if blocking := [subset for subset, weight in weights.items() if weight and reasons[subset]]:
-        return _difference(*_averages(scores, weights), untested=f"on {blocking[0]} {reasons[blocking[0]]}"), subsets
-    return _difference(*_averages(scores, weights), *_averages(rows, weights)), subsets
+    if blocking := [subset for subset, weight in weights.items() if weight and subset not in resampled]:
+        untested = f"on {blocking[0]} {subsets[blocking[0]].untested}"
+        return _difference(*_averages(scores, weights), untested=untested), subsets
+    return _difference(*_averages(scores, weights), *_averages(resampled, weights)), subsets
 
 
 def adjust(family: list[Difference]) -> None:
@@ -183,24 +146,11 @@ def _difference(
     return Difference(a=first, b=second, difference=second - first, interval=interval, p_value=p_value)
 
 
-def _bootstrap(table: Counted, subset: str) -> Counted:
-    return resampling.bootstrap([table], INTERVAL_RESAMPLES, resampling.generator(0, subset))[0]
-
-
-def _scores(metric: Metric, totals: Counted) -> dict[str, Floats]:
-    shape = next((values.shape for values in totals.values()), (1,))
-    try:
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return {name: np.broadcast_to(np.asarray(v, float), shape) for name, v in metric.scores(totals).items()}
-    except (TypeError, ValueError) as error:
-        raise SharedTaskError(
-            f"the metric {metric.name} cannot score resamples: {error}\n"
-            "Each total is an array, so its `scores` must use arithmetic and `percent`, not `if`."
-        ) from error
-
-
 def _average(scores: Mapping[str, Floats], weights: Weights) -> Floats:
-    return np.sum([scores[subset] * weight for subset, weight in weights.items() if weight], axis=0)  # type: ignore[no-any-return]
+    """Over as many resamples as every subset has: a metric that scores whole lists makes fewer."""
+    weighed = {subset: weight for subset, weight in weights.items() if weight}
+    shared = min(len(scores[subset]) for subset in weighed)
+    return np.asarray(np.sum([scores[subset][:shared] * weight for subset, weight in weighed.items()], axis=0))
 
 
 def _averages(rows: Mapping[str, list[Floats]], weights: Weights) -> list[Floats]:

@@ -7,26 +7,41 @@ import tempfile
 import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Annotated, Any, BinaryIO
 
 from sharedtask.base.errors import SharedTaskError, UsageError
-from sharedtask.base.files import as_paths, atomic, refuse_overlap
-from sharedtask.base.keywords import command_taking
+from sharedtask.base.files import Paths, as_paths, atomic, refuse_overlap
+from sharedtask.base.keywords import Keyword, command_taking
 from sharedtask.base.progress import Progress
 from sharedtask.base.redaction import redact
 from sharedtask.base.streams import stdout_to_stderr
 from sharedtask.contract.parts import OwnText, task_part
 from sharedtask.contract.system import System
+from sharedtask.data import keywords as k
 from sharedtask.data.training import TrainingData
 from sharedtask.discovery.registry import get_task
 from sharedtask.running.planning import Fit, make_job
-from sharedtask.running.requests import PredictRequest
+from sharedtask.running.requests import OWN_TRAINING, AnySystem, Model, SystemRequest
 from sharedtask.running.resolving import Setup, find_system, find_training_data, set_up
 from sharedtask.running.workers import job as jobs
 from sharedtask.running.workers.pool import cores
 from sharedtask.text.text_file import TextFile
+
+
+@dataclass(frozen=True)
+class PredictRequest(SystemRequest):
+    task: k.Task
+    inputs: Paths
+    out: str | Path | BinaryIO
+    _: KW_ONLY
+    system: AnySystem = None
+    model: Model = None
+    training: Annotated[Paths, Keyword(OWN_TRAINING, "FILE", "--train")] = ()
+    subset: Annotated[str | None, Keyword("The text's language or pair.", "NAME")] = None
+    seed: k.Seed = 0
+    threads: Annotated[int | None, Keyword("By default all cores.", "N", "--threads --jobs", least=1)] = None
 
 
 @command_taking(PredictRequest)

@@ -61,7 +61,7 @@ def enter_outcomes(record: Run, plan: Plan, outcomes: Sequence[Outcome], folder:
         predictions = _keep_predictions(plan, subset, own, folder, record.split)
         if examples.gold is not None:
             counts[subset] = score_subset(task, record, subset, examples, predictions)
-    summarize(task, record)
+    summarize(task, record, counts)
     if unscored := sorted(record.results.keys() - counts.keys()):
         where = f"{record.split} set of {', '.join(unscored)}"
         add_notes(record, [f"The {where} has no gold: the predictions are written, but cannot be scored."])

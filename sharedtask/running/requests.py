@@ -1,20 +1,19 @@
-"""What a user asks of `run`, `sweep`, `train` and `predict`: their keywords, each declared once."""
+"""What a user asks of `run` and `sweep`, and the keywords that `train` and `predict` share with them."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
-from typing import Annotated, Any, BinaryIO
+from typing import Annotated, Any
 
-from sharedtask.base.files import Paths
 from sharedtask.base.keywords import Keyword
 from sharedtask.data import keywords as k
 from sharedtask.results.observer import Observer
 
-_SYSTEM = Keyword("A system's name, or file.py:Class.", "NAME")
-_OWN_TRAINING = "Your own training file; repeat for source and target files."
-AnySystem = Annotated[str | type | None, _SYSTEM]
+SYSTEM = Keyword("A system's name, or file.py:Class.", "NAME")
+OWN_TRAINING = "Your own training file; repeat for source and target files."
+AnySystem = Annotated[str | type | None, SYSTEM]
 Model = Annotated[str | Path | None, Keyword("A saved model, in place of training.", "DIR")]
 
 
@@ -74,27 +73,3 @@ class SweepRequest(EvaluationRequest):
     _: KW_ONLY
     seeds: Sequence[int] = (0,)
     grid: Mapping[str, Sequence[Any]] | None = None
-
-
-@dataclass(frozen=True)
-class TrainRequest(JobsRequest):
-    task: k.Task
-    system: Annotated[str | type, _SYSTEM]
-    out: Annotated[str | Path, Keyword("Where the model goes.", "DIR")]
-    _: KW_ONLY
-    inputs: Annotated[Paths, Keyword(_OWN_TRAINING, "FILE", "--input --train")] = ()
-    seed: k.Seed = 0
-
-
-@dataclass(frozen=True)
-class PredictRequest(SystemRequest):
-    task: k.Task
-    inputs: Paths
-    out: str | Path | BinaryIO
-    _: KW_ONLY
-    system: AnySystem = None
-    model: Model = None
-    training: Annotated[Paths, Keyword(_OWN_TRAINING, "FILE", "--train")] = ()
-    subset: Annotated[str | None, Keyword("The text's language or pair.", "NAME")] = None
-    seed: k.Seed = 0
-    threads: Annotated[int | None, Keyword("By default all cores.", "N", "--threads --jobs", least=1)] = None

@@ -4,23 +4,36 @@ from __future__ import annotations
 
 import logging
 import shutil
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
+from typing import Annotated
 
 from sharedtask.base.errors import SharedTaskError, UsageError
-from sharedtask.base.files import as_paths
-from sharedtask.base.keywords import command_taking
+from sharedtask.base.files import Paths, as_paths
+from sharedtask.base.keywords import Keyword, command_taking
 from sharedtask.base.redaction import redact
+from sharedtask.data import keywords as k
 from sharedtask.data.training import TrainingData
 from sharedtask.discovery.registry import get_system, get_task
 from sharedtask.results.run_folder import RunFolder, open_folder
 from sharedtask.running import models
 from sharedtask.running.planning import MODEL, Plan, plan_fits
-from sharedtask.running.requests import TrainRequest
+from sharedtask.running.requests import OWN_TRAINING, SYSTEM, JobsRequest
 from sharedtask.running.resolving import Setup, find_training_data, set_up
 from sharedtask.running.resuming import plan_of_training
 from sharedtask.running.runner import Runner, notes_on_files, start_runner, tidy
 
 log = logging.getLogger("sharedtask")
+
+
+@dataclass(frozen=True)
+class TrainRequest(JobsRequest):
+    task: k.Task
+    system: Annotated[str | type, SYSTEM]
+    out: Annotated[str | Path, Keyword("Where the model goes.", "DIR")]
+    _: KW_ONLY
+    inputs: Annotated[Paths, Keyword(OWN_TRAINING, "FILE", "--input --train")] = ()
+    seed: k.Seed = 0
 
 
 @command_taking(TrainRequest)

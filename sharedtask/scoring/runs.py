@@ -79,7 +79,7 @@ def score_checked(task: Task, validation: Validation, system: SystemInfo, track:
         item.subset: score_subset(task, run, item.subset, item.evaluation.examples, item.predictions)
         for item in labelled
     }
-    summarize(task, run)
+    summarize(task, run, counts)
     return Scored(run, data, labelled, counts)
 
 

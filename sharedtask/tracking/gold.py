@@ -12,16 +12,17 @@ from typing import Any
 
 from sharedtask.base.errors import InputError, SharedTaskError, UsageError
 from sharedtask.base.files import Paths
+from sharedtask.contract.metric import ListMetric
 from sharedtask.contract.parts import Fold, Output
 from sharedtask.contract.task import Split, Task
 from sharedtask.data.loose import loose_data
 from sharedtask.data.protocol import Evaluation, EvaluationProtocol
 from sharedtask.data.store import Data, datasets, open_data
 from sharedtask.data.training import TrainingData
+from sharedtask.results.measures import Measure
 from sharedtask.results.record import Run
 from sharedtask.results.resampling import Counted
-from sharedtask.results.scores import Counts, blank_result, score_subset
-from sharedtask.results.significance import Measure
+from sharedtask.results.scores import Counts, blank_result, count, score_subset
 from sharedtask.text.text_file import TextFile
 from sharedtask.tracking.lookup import StoredRun, Withheld
 from sharedtask.tracking.moved_home import places
@@ -71,14 +72,14 @@ class GoldFinder:
         return Output(subset, examples.inputs, examples.gold, predictions, folds)
 
     def counts(self, task: Task, entry: StoredRun, subset: str, measure: Measure) -> Counted:
-        """A run's stored counts or, where they were withheld, new ones from its predictions and the gold here."""
-        if subset in entry.counts:
+        """A run's stored counts or, where none are stored, new ones from its predictions and the gold here."""
+        if subset in entry.counts and not isinstance(measure.metric, ListMetric):
             return measure.counts(entry.run, entry.counts, subset)
         if (entry, subset) not in self._counted:
             try:
                 output = self.output(task, entry, subset)
             except GoldNotFound:
-                if self.was_told:
+                if self.was_told or isinstance(measure.metric, ListMetric):
                     raise
                 raise Withheld(
                     f"the per-sentence counts of {entry.run.system.name} ({entry.short_id}) would reveal withheld "
@@ -89,6 +90,19 @@ class GoldFinder:
             examples = Split(output.inputs, output.gold)
             self._counted[entry, subset] = score_subset(task, deepcopy(entry.run), subset, examples, output.predictions)
         return measure.counts(entry.run, {subset: self._counted[entry, subset]}, subset)
+
+    def with_items(self, task: Task, entry: StoredRun) -> dict[str, Counts]:
+        """All of a run's counts, with the items of the metrics that score whole lists if the gold is here."""
+        counts = {subset: dict(tables) for subset, tables in entry.counts.items()}
+        used = {info.metric for info in entry.run.score_info.values()}
+        metrics = [m for m in task.offers.metrics if isinstance(m, ListMetric) and m.resamples and m.name in used]
+        with suppress(SharedTaskError):
+            for subset in entry.run.subsets if metrics else ():
+                output = self.output(task, entry, subset)
+                for metric in (metric.on(self.task_of(task, entry.run), subset) for metric in metrics):
+                    items = count(metric, Split(output.inputs, output.gold), output.predictions, metric.options)
+                    counts.setdefault(subset, {})[metric.name] = items
+        return counts
 
     def _evaluation(self, task: Task, run: Run, subset: str) -> tuple[EvaluationProtocol, Evaluation]:
         wanted = run.results[subset]

@@ -26,6 +26,8 @@ from sharedtask.results.significance import Intervals, run_intervals
 from sharedtask.text.columns import digest_of
 from sharedtask.tracking import presentation
 from sharedtask.tracking.client import artifact_store, experiment_id, mlflow
+from sharedtask.tracking.gold import GoldFinder
+from sharedtask.tracking.lookup import StoredRun
 from sharedtask.tracking.moved_home import places
 from sharedtask.tracking.reading import summary_tags
 from sharedtask.tracking.withholding import PREDICTIONS, shared_record, withheld_artifacts
@@ -100,7 +102,7 @@ def _task_of(run: Run) -> Task | None:
 def _intervals(run: Run, task: Task | None, folder: RunFolder) -> Intervals:
     with suppress(SharedTaskError, KeyError):  # a metric that is gone, or now counts other things
         if task and run.subsets:
-            return run_intervals(task, run, folder.counts())
+            return run_intervals(task, run, GoldFinder().with_items(task, StoredRun(folder.record())))
     return Intervals()
 
 

@@ -46,6 +46,6 @@ def shared_record(run: Run, task: Task | None) -> Run:
 
 
 def _is_flawless_somewhere(run: Run) -> bool:
-    best = 0 if run.subsets and run.score_info[run.ranked_by].lower_is_better else 100
+    best = (0,) if run.subsets and run.score_info[run.ranked_by].lower_is_better else (1, 100)
     scores = (scores.get(run.ranked_by) for scores in run.subsets.values())
-    return any(score is not None and round(score, 9) == best for score in scores)
+    return any(score is not None and round(score, 9) in best for score in scores)

@@ -6,7 +6,8 @@ from scipy import stats
 
 from sharedtask import Metric, SharedTaskError
 from sharedtask.results import resampling
-from sharedtask.results.significance import Measure, adjust, paired_test
+from sharedtask.results.measures import Measure
+from sharedtask.results.significance import adjust, paired_test
 from sharedtask_lexnorm.metrics import ErrorReductionRate
 
 ERR = Measure(ErrorReductionRate(), "err")
