@@ -182,7 +182,7 @@ class Task(Generic[Inputs, Gold]):
         return self.with_options(dataclasses.asdict(self.Options()) | self.score_settings())
 
     def neutral(self, input: Any) -> Any:
-        """The prediction that commits to nothing, such as no links. It can stand in for a bad one; `None` if none does."""
+        """The prediction that commits to nothing, such as no links. It can stand in for a bad one."""
         return None
 
     def for_subset(self, subset: str) -> Self:
