@@ -25,7 +25,7 @@ from sharedtask import (
     View,
 )
 from sharedtask_wordalign import importing
-from sharedtask_wordalign.examples import NULL, Links, ParallelText
+from sharedtask_wordalign.examples import NULL, Link, Links, ParallelText, SentencePair
 from sharedtask_wordalign.link_files import read_links, write_links, write_pharaoh
 from sharedtask_wordalign.placing import place_gold, place_own, place_predictions, sentences_of
 from sharedtask_wordalign.sentence_files import as_plain_text, read_parallel, write_side
@@ -77,6 +77,9 @@ class Alignment(Importing[ParallelText, Links], OwnText[ParallelText, Links], In
         if links.confidence is not None and not ((links.confidence > 0) & (links.confidence <= 1)).all():
             raise InputError("a link's confidence must be above 0 and at most 1.")
         return Links.from_rows(len(inputs), rows, links.source, links.target, links.sure, links.confidence)
+
+    def neutral(self, input: SentencePair) -> list[Link]:
+        return []
 
     def prediction_names(self, split: str) -> list[str]:
         return [f"{split}.{suffix}" for suffix in ("wa.pred", "wa", "links", "align", "pharaoh")]
