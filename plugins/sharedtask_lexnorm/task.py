@@ -71,6 +71,10 @@ class Normalization(
     def collect(self, output: Iterable[Any], inputs: Sentences) -> Sentences:
         return collect(output, inputs)
 
+    def neutral(self, input: Sequence[str]) -> list[str]:
+        """Each token as it is."""
+        return list(input)
+
     def read_predictions(self, file: TextFile, expected: Split) -> Sentences:
         return read_normalizations(file, expected.inputs, self.options.quotes)
 
