@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import copy
 import tempfile
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar, Generic, NamedTuple, TypeVar, cast
 
+import numpy as np
+
+from sharedtask.base.errors import InputError, UsageError, quote
 from sharedtask.contract.rules import SPLITS
 from sharedtask.contract.task import Split, Task
 from sharedtask.contract.variables import Gold, Gold_co, Inputs, Inputs_co
-from sharedtask.text.text_file import TextFile
+from sharedtask.text.columns import Ints, Sentences
+from sharedtask.text.text_file import TextFile, lines_side_by_side
 
 if TYPE_CHECKING:
     from sharedtask.contract.system import Training
@@ -39,6 +44,37 @@ class Batch:
 
     inputs: Any
     write: Callable[[BinaryIO, Any], None]
+
+
+class Span(NamedTuple):
+    """A token of a raw string, which is `string[start:end]`, with the system's result for it."""
+
+    text: str
+    start: int
+    end: int
+    result: Any
+    confidence: float | None = None
+
+
+class RawBatch(Generic[Inputs, Gold]):
+    """Raw strings as a system's `inputs`, and the way from its predictions back to the strings.
+
+    Each method answers for every item, also for a blank one that `inputs` leaves out.
+    """
+
+    inputs: Inputs
+
+    def texts(self, predictions: Gold) -> list[str]:
+        """Each item's result as text, for a line of output."""
+        raise NotImplementedError
+
+    def spans(self, predictions: Gold) -> list[list[Span]]:
+        """Each item's tokens, with their places and results."""
+        raise NotImplementedError
+
+    def columns(self, predictions: Gold) -> dict[str, list[Any]]:
+        """What a table gains, by column name. The values are those that JSON can hold."""
+        return {"prediction": self.texts(predictions)}
 
 
 class Fold(NamedTuple):
@@ -109,7 +145,43 @@ class Submitting(Task[Inputs, Gold]):
 
 
 class OwnText(Task[Inputs, Gold]):
-    """What `predict` reads and writes."""
+    """What `predict` and a model in memory take and give."""
+
+    sides: ClassVar[tuple[str, ...]] = ("text",)
+    """The raw strings that make one item, such as a source and a target."""
+    text_subset: str = ""
+    """The subset that the text is in, which `languages` turns into its languages."""
+
+    def inputs_of(self, items: Iterable[Any]) -> Inputs:
+        """A column of inputs from Python values, each as a system meets it; raise `InputError` for any other."""
+        listed = list(items)
+        for number, item in enumerate(listed, 1):
+            if isinstance(item, str) or not isinstance(item, Iterable) or not all(isinstance(t, str) for t in item):
+                raise InputError(
+                    f"input {number} is {quote(str(item))}, and not a list of tokens.\n"
+                    "Give a list of strings for each sentence. Raw strings go to predict_text."
+                )
+        return cast("Inputs", Sentences.of(listed))
+
+    def read_strings(self, *sides: Sequence[str]) -> RawBatch[Inputs, Gold]:
+        """From a list of raw strings for each of the `sides`. A string may be blank, or hold line breaks.
+
+        An `InputError` whose `line` is an item's number, counted from 1, is given its place in the file.
+        """
+        raise UsageError(f"{self.name} does not take raw text.\nGive it inputs in the task's own format.")
+
+    def read_lines(self, files: Sequence[TextFile], *, streaming: bool) -> Iterator[Batch]:
+        """For `read_text`: a file for each side, with a raw string a line. The output has a line for each."""
+        if len(files) != len(self.sides):
+            raise UsageError(f"give one --input for each of: {', '.join(self.sides)}.")
+        for first_line, sides in lines_side_by_side(files, streaming=streaming):
+            with files[0].placing_errors(range(first_line, first_line + len(sides[0]))):
+                raw = self.read_strings(*sides)
+            yield Batch(raw.inputs, partial(_write_texts, raw))
+
+    def bytes_to_learn(self, inputs: Inputs) -> Ints:
+        """The memory that learning from each of these inputs takes, by which `predict --memory` draws its sample."""
+        return np.full(len(inputs), 1000)
 
     def read_text(self, files: Sequence[TextFile], *, streaming: bool) -> Iterator[Batch]:
         """A user's own text, for `predict`: one batch or, if `streaming`, as many as is convenient."""
@@ -121,6 +193,10 @@ class OwnText(Task[Inputs, Gold]):
                 stream.write(Path(scratch, "output").read_bytes())
 
         yield Batch(inputs, write)
+
+
+def _write_texts(raw: RawBatch[Any, Any], stream: BinaryIO, predictions: Any) -> None:
+    stream.write("\n".join([*raw.texts(predictions), ""]).encode())
 
 
 class Inspecting(Task[Inputs, Gold]):
@@ -147,6 +223,13 @@ def task_part(task: Task, kind: type[Part]) -> Part:
     completed: Part = object.__new__(_with_part(*bases))
     completed.__dict__ = task.__dict__  # a view of the task, and no copy
     return completed
+
+
+def own_text(task: Task, subset: str) -> OwnText[Any, Any]:
+    """The task as it reads text that is in this subset."""
+    reader = copy.copy(task_part(task, OwnText))
+    vars(reader).update(vars(task), text_subset=subset)
+    return reader
 
 
 @cache

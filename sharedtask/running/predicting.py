@@ -17,7 +17,7 @@ from sharedtask.base.keywords import Keyword, command_taking
 from sharedtask.base.progress import Progress
 from sharedtask.base.redaction import redact
 from sharedtask.base.streams import stdout_to_stderr
-from sharedtask.contract.parts import OwnText, task_part
+from sharedtask.contract.parts import own_text
 from sharedtask.contract.system import System
 from sharedtask.data import keywords as k
 from sharedtask.data.training import TrainingData
@@ -53,7 +53,7 @@ def predict(request: PredictRequest) -> int:
     setup, progress = _resolve(request), request.observer or Progress()
     [subset], params = setup.subsets, setup.configured.summary()
     files = [TextFile(path, request.encoding) for path in as_paths(request.inputs)]
-    batches = task_part(setup.task, OwnText).read_text(files, streaming=bool(setup.model))
+    batches = own_text(setup.task, subset).read_text(files, streaming=bool(setup.model))
     count = 0
     with _output(request.out) as stream, tempfile.TemporaryDirectory(prefix="sharedtask-") as scratch:
         if (first := next(batches, None)) is None:

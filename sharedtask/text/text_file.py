@@ -6,8 +6,8 @@ import codecs
 import csv
 import re
 import sys
-from collections.abc import Iterator
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
@@ -50,10 +50,24 @@ class TextFile:
     def is_pipe(self) -> bool:
         return str(self.path) == "-"
 
+    @property
+    def plain_path(self) -> Path:
+        """The path without a suffix of compression, by which to tell the format."""
+        return self.path.with_suffix("") if self.path.suffix.lower() in (".gz", ".zst", ".bz2", ".xz") else self.path
+
     def error(self, line: int | None, cause: str, remedy: str) -> InputError:
         """The error to raise for a fault in this file."""
         place = f"{self}:{line}" if line else str(self)
         return InputError(f"{place}: {cause}\n{remedy}", line)
+
+    @contextmanager
+    def placing_errors(self, lines: Sequence[int]) -> Iterator[None]:
+        """Turn the item's number in an error into a place in this file, given each item's line."""
+        try:
+            yield
+        except InputError as error:
+            line = lines[error.line - 1] if error.line and error.line <= len(lines) else None
+            raise InputError(f"{self}:{line}: {error}" if line else f"{self}: {error}", line) from None
 
     def note(self, text: str) -> None:
         """Tell the user of something that reading took for granted, such as a header line."""
@@ -69,7 +83,7 @@ class TextFile:
 
         `ignoring` is a pattern for markup that the caller's plain text may hold.
         """
-        if named := _TABLES_BY_SUFFIX.get(self.path.suffix.lower()):
+        if named := _TABLES_BY_SUFFIX.get(self.plain_path.suffix.lower()):
             return named, self
         first, file = self.peek()
         sample = first[: 2**16]
@@ -77,12 +91,24 @@ class TextFile:
 
     def peek(self) -> tuple[str, TextFile]:
         """The first block, and the file to go on with, which reads once from the start even if this is a pipe."""
-        blocks = self.blocks()
+        blocks = self.stream()
         first = next(blocks, "")
         return first, replace(self, started=chain([first], blocks))
 
     def blocks(self) -> Iterator[str]:
-        """The text in pieces of whole lines, each line ending in a bare LF."""
+        """The text in pieces of whole lines, each line ending in a bare LF. For a reader that keeps it all."""
+        too_large = self.error(None, "the text passes the limit of 2 GiB.", "Split it into smaller files.")
+        if not self.is_pipe and self.path.is_file() and self.path.stat().st_size > MAX_FILE_BYTES:
+            raise too_large
+        size = 0
+        for block in self.stream():
+            size += len(block) if block.isascii() else len(block.encode())
+            if size > MAX_FILE_BYTES:
+                raise too_large
+            yield block
+
+    def stream(self) -> Iterator[str]:
+        """Like `blocks`, but of any size. For a reader that lets go of each block."""
         return self.started or self._decoded()
 
     def _decoded(self) -> Iterator[str]:
@@ -126,8 +152,6 @@ class TextFile:
 
     def _bytes(self) -> Iterator[bytes]:
         try:
-            if not self.is_pipe and self.path.stat().st_size > MAX_FILE_BYTES:
-                raise self.error(None, "the file passes the limit of 2 GiB.", "Split it into smaller files.")
             with nullcontext(sys.stdin.buffer) if self.is_pipe else self.path.open("rb") as stream:
                 # read1 returns what a pipe has so far, so a filter answers without waiting for a full block.
                 yield from iter(lambda: stream.read1(BLOCK_BYTES), b"")  # type: ignore[union-attr]
@@ -147,6 +171,27 @@ class TextFile:
                 self._encoding_remedy("Give a plain text file", "utf-16-le"),
             )
         return block
+
+
+def lines_side_by_side(files: Sequence[TextFile], *, streaming: bool) -> Iterator[tuple[int, list[list[str]]]]:
+    """Batches of equally many lines from each file, each after its first line's number; one unless `streaming`."""
+    readers = [file.stream() if streaming else iter([file.read()]) for file in files]
+    waiting: list[list[str]] = [[] for _ in files]
+    first_line = 1
+    while True:
+        for lines, reader in zip(waiting, readers, strict=True):
+            if not lines:
+                lines += next(reader, "").split("\n")[:-1]
+        if not (count := min(map(len, waiting))):
+            break
+        yield first_line, [lines[:count] for lines in waiting]
+        waiting = [lines[count:] for lines in waiting]
+        first_line += count
+    shorter = files[waiting.index([])]
+    for file, lines, reader in zip(files, waiting, readers, strict=True):
+        if any(text.strip() for text in chain(lines, reader)):  # blank lines at the end need no partner
+            cause = f"this line has no partner: {shorter} ends after {first_line - 1:,} lines."
+            raise file.error(first_line, cause, "Look for a lost line, or an extra blank one.")
 
 
 def _table_format(sample: str) -> str | None:
