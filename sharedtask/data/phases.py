@@ -1,14 +1,62 @@
-"""What a phase accepts."""
+"""What a phase accepts, and when."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Any, NamedTuple
 
 from sharedtask.base.errors import unknown
-from sharedtask.contract.rules import Phase
+from sharedtask.contract.rules import Phase, Rules
 from sharedtask.contract.task import Task
 from sharedtask.data.store import datasets
+
+
+class Period(NamedTuple):
+    """The first and the last moment of a phase, in UTC."""
+
+    start: datetime | None
+    end: datetime | None
+
+    def is_early(self, moment: datetime) -> bool:
+        return self.start is not None and moment < self.start
+
+    def is_late(self, moment: datetime) -> bool:
+        return self.end is not None and moment > self.end
+
+    def holds(self, moment: datetime) -> bool:
+        return not (self.is_early(moment) or self.is_late(moment))
+
+
+def in_utc(moment: date, time_of_day: time = time.min) -> datetime:
+    """`time_of_day` completes a date. Without an offset, a time is in UTC."""
+    if not isinstance(moment, datetime):
+        moment = datetime.combine(moment, time_of_day)
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def time_text(moment: datetime) -> str:
+    return f"{in_utc(moment):%Y-%m-%d %H:%M:%S} UTC"
+
+
+def period_of(rules: Rules, name: str) -> Period:
+    """An `end` date includes its day, and a phase without one ends as the next starts. An unknown one has no bounds."""
+    if name not in rules.phases:
+        return Period(None, None)
+    phase = rules.phases[name]
+    start = in_utc(phase.start) if phase.start else None
+    if phase.end:
+        return Period(start, in_utc(phase.end, time.max))
+    following = list(rules.phases.values())[list(rules.phases).index(name) + 1 :]
+    if following and following[0].start:
+        return Period(start, in_utc(following[0].start) - timedelta.resolution)
+    return Period(start, None)
+
+
+def scores_are_hidden(rules: Rules, name: str) -> bool:
+    """Whether the teams may not learn their scores in this phase yet."""
+    phase = rules.phases.get(name)
+    return phase is not None and phase.hide_scores and not period_of(rules, name).is_late(datetime.now(UTC))
 
 
 def phase_named(task: Task, name: str) -> Phase:

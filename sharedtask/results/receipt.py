@@ -1,8 +1,15 @@
-"""What the organizer notes of a team's submission."""
+"""What the organizer notes of a team's submission, and which of a team's submissions ranks."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from typing import TYPE_CHECKING
+
 from msgspec import Struct
+
+if TYPE_CHECKING:
+    from sharedtask.results.record import Run
 
 
 class Receipt(Struct, kw_only=True):
@@ -15,3 +22,32 @@ class Receipt(Struct, kw_only=True):
     digest: str
     primary: bool = False
     late: bool = False
+
+    @property
+    def time(self) -> datetime:
+        return datetime.fromisoformat(self.received)
+
+
+def ranking_submission(
+    runs: Iterable[Run], select: str, score: Callable[[Run], float | None] | None = None
+) -> Run | None:
+    """The one that ranks, among one team's submissions for one board. `select` is the phase's.
+
+    A withdrawn one never ranks, and a late one only if none was in time. `score` gives the task's ranking score on
+    that board, by default the average. With `best`, of equal scores the one that `last` would choose ranks.
+    """
+    standing = [(run.receipt, run) for run in runs if run.receipt and not run.withdrawn]
+    standing = [(receipt, run) for receipt, run in standing if not receipt.late] or standing
+    standing.sort(key=lambda pair: (-pair[0].time.timestamp(), not pair[0].primary, pair[0].name))
+    if not standing:
+        return None
+    _, last = standing[0]
+    if select == "primary":
+        return next((run for receipt, run in standing if receipt.primary), last)
+    if select == "best":
+        values = [(score(run) if score else run.overall.get(run.ranked_by), run) for _, run in standing]
+        defined = [(value, run) for value, run in values if value is not None]
+        if defined:
+            choose = min if last.score_info[last.ranked_by].lower_is_better else max
+            return choose(defined, key=lambda pair: pair[0])[1]
+    return last
