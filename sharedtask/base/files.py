@@ -47,6 +47,8 @@ def atomic(path: Path) -> Iterator[Path]:
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             yield draft
+            if draft.is_dir() and path.is_dir():
+                path.rmdir()  # Windows renames no folder over another, even an empty one
             draft.replace(path)
         finally:
             shutil.rmtree(draft, ignore_errors=True)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import errno
+import io
 import logging
 import os
 import sys
@@ -101,10 +103,18 @@ def _root(
     """
 
 
+def _write_utf8() -> None:
+    """Redirected output is cp1252 on Windows, which cannot hold most of the tasks' languages."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper) and stream.encoding.lower() != "utf-8":
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     """Exit status 0 is success, 1 bad input or a failed system, and 2 bad usage."""
     logger, handler = logging.getLogger("sharedtask"), Messages()
     logger.addHandler(handler)
+    _write_utf8()
     try:
         arguments = sys.argv[1:] if arguments is None else arguments
         build_app(arguments)(arguments, prog_name="sharedtask")
@@ -112,6 +122,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         say(str(error), "error")
         sys.exit(2 if isinstance(error, UsageError) else 1)
     except OSError as error:
+        if error.errno == errno.EINVAL and not error.filename:  # how Windows reports a pipe that its reader has closed
+            sys.exit(1)
         say(f"{os.fsdecode(error.filename or 'input or output')}: {error.strerror or error}.", "error")
         sys.exit(1)
     finally:

@@ -1,3 +1,6 @@
+from .boosting import apply_trees as apply_trees
+from .boosting import train_trees as train_trees
+from .boosting import with_lightgbm as with_lightgbm
 from .command import Command as Command
 from .compiling import Compiler as Compiler
 from .compiling import compile_and_keep as compile_and_keep

@@ -4,6 +4,7 @@ torch and transformers are optional, so they are imported inside the functions.
 """
 
 import contextlib
+import logging
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -127,13 +128,15 @@ def _choose_device(device: str) -> Any:
     import torch
 
     if device == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        if torch.cuda.is_available():
+            return torch.device("cuda")
+        return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
     try:
         place = torch.device(device)
         torch.ones(1, device=place).item()
     except Exception as error:  # torch reports an absent backend with any of four exception types
         raise SharedTaskError(
-            f"the device {quote(device)} cannot be used: {_first_line(error)}\nUse auto, cpu, cuda or cuda:N."
+            f"the device {quote(device)} cannot be used: {_first_line(error)}\nUse auto, cpu, mps, cuda or cuda:N."
         ) from error
     return place
 
@@ -169,6 +172,7 @@ def _load(name: str, head: Head, layers: int | None) -> tuple[Any, Any]:
         # A cached model loads at once, and also when the network is down.
         with contextlib.suppress(Exception):
             return _read(name, head, layers, download=False)
+        logging.getLogger("sharedtask").warning("%s is not on this machine yet, so it is downloaded now.", name)
         return _read(name, head, layers, download=True)
     except SharedTaskError:
         raise
@@ -186,7 +190,7 @@ def _read(name: str, head: Head, layers: int | None, *, download: bool) -> tuple
     import transformers
 
     options = {"local_files_only": not download, "trust_remote_code": False}
-    with _quiet(show_progress=download):
+    with _quiet():
         config = transformers.AutoConfig.from_pretrained(name, **options)
         if config.is_encoder_decoder:
             raise _cannot_load(name, "it is an encoder-decoder model.", "Choose an encoder such as BERT or XLM-R.")
@@ -211,11 +215,11 @@ def _read(name: str, head: Head, layers: int | None, *, download: bool) -> tuple
 
 
 @contextlib.contextmanager
-def _quiet(*, show_progress: bool) -> Iterator[None]:
+def _quiet() -> Iterator[None]:
     from transformers.utils import logging
 
     verbosity = logging.get_verbosity()
-    hide_progress = logging.is_progress_bar_enabled() and not show_progress
+    hide_progress = logging.is_progress_bar_enabled()
     logging.set_verbosity(logging.CRITICAL)
     if hide_progress:
         logging.disable_progress_bar()
