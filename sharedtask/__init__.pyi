@@ -26,6 +26,8 @@ from .contract.parts import Inspecting as Inspecting
 from .contract.parts import Mistake as Mistake
 from .contract.parts import Output as Output
 from .contract.parts import OwnText as OwnText
+from .contract.parts import RawBatch as RawBatch
+from .contract.parts import Span as Span
 from .contract.parts import Submitting as Submitting
 from .contract.rules import SPLITS as SPLITS
 from .contract.rules import Dataset as Dataset

@@ -13,6 +13,7 @@ from .helpers import as_arrow as as_arrow
 from .helpers import as_numpy as as_numpy
 from .helpers import digest_of as digest_of
 from .helpers import in_context as in_context
+from .helpers import lines_side_by_side as lines_side_by_side
 from .helpers import number_words as number_words
 from .helpers import offsets_of as offsets_of
 from .helpers import quote as quote

@@ -3,6 +3,7 @@
 from sharedtask.base.errors import quote
 from sharedtask.display.views import in_context, shortened
 from sharedtask.text.columns import Flags, Floats, Ints, digest_of, number_words, offsets_of, select_runs, sum_runs
+from sharedtask.text.text_file import lines_side_by_side
 from sharedtask.text.tokens import Tokens, as_arrow, as_numpy, tokenize, write_lines, write_pieces
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "as_numpy",
     "digest_of",
     "in_context",
+    "lines_side_by_side",
     "number_words",
     "offsets_of",
     "quote",
