@@ -113,12 +113,12 @@ def why_not_resampled(metric: Metric, *tables: Counted) -> str:
     return resampling.why_not_resampled(*tables)
 
 
-def bootstrap_all(metric: Metric, table: Counted, resamples: int, random: np.random.Generator) -> Resampled:
-    """Like `Measure.bootstrap`, for all of a metric's scores at once."""
+def bootstrap_all(metric: Metric, table: Counted, resamples: int, subset: str) -> Resampled:
+    """Like `Measure.bootstrap` with seed 0, for all of a metric's scores at once."""
     if isinstance(metric, ListMetric):
-        draws = resampling.draws(table, min(resamples, metric.resamples), random)
+        draws = resampling.draws(table, min(resamples, metric.resamples), resampling.generator(0, subset))
         return scores_of_items(metric, (resampling.take(table, rows) for rows in draws))
-    return scores_of_totals(metric, resampling.bootstrap([table], resamples, random)[0])
+    return scores_of_totals(metric, resampling.bootstrap_of_subset(table, resamples, subset))
 
 
 def scores_of_totals(metric: Metric, totals: Counted) -> Resampled:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -51,15 +52,32 @@ def generator(seed: int, subset: str) -> np.random.Generator:
 def bootstrap(tables: Sequence[Counted], resamples: int, random: np.random.Generator) -> list[Counted]:
     """Each table's totals over sentences drawn with replacement. All tables get the same draws."""
     units = _units(np.column_stack([values for table in tables for values in table.values()]), random)
-    size = len(units)
-
-    def multiplicities(rows: int) -> NDArray[Any]:
-        draws = random.integers(size, size=(rows, size))
-        draws += np.arange(rows)[:, None] * size
-        return np.bincount(draws.ravel(), minlength=rows * size).reshape(rows, size)
-
-    columns = _weighted_sums(units, multiplicities, resamples)
+    columns = _weighted_sums(units, partial(_multiplicities, len(units), random), resamples)
     return [{name: next(columns) for name in table} for table in tables]
+
+
+def bootstrap_of_subset(table: Counted, resamples: int, subset: str) -> Counted:
+    """`bootstrap` with seed 0. Every run on the subset gets these draws, so they are made only once."""
+    units = np.column_stack(list(table.values())).astype(float)
+    if len(units) > MOST_UNITS:
+        return bootstrap([table], resamples, generator(0, subset))[0]
+    blocks = iter(_kept_multiplicities(len(units), resamples, subset))
+    return dict(zip(table, _weighted_sums(units, lambda rows: next(blocks), resamples), strict=True))
+
+
+def _multiplicities(size: int, random: np.random.Generator, rows: int) -> NDArray[Any]:
+    """How often each sentence is drawn, in each of so many resamples."""
+    draws = random.integers(size, size=(rows, size))
+    draws += np.arange(rows)[:, None] * size
+    return np.bincount(draws.ravel(), minlength=rows * size).reshape(rows, size)
+
+
+@lru_cache(maxsize=32)
+def _kept_multiplicities(size: int, resamples: int, subset: str) -> list[NDArray[np.uint8]]:
+    """In the blocks that `_weighted_sums` asks for."""
+    random, step = generator(0, subset), _DRAWS_IN_CACHE // size
+    rows = (min(step, resamples - start) for start in range(0, resamples, step))
+    return [_multiplicities(size, random, count).astype(np.uint8) for count in rows]
 
 
 def exchange(a: Counted, b: Counted, resamples: int, random: np.random.Generator) -> tuple[Counted, Counted]:

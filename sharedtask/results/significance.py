@@ -83,7 +83,7 @@ def _bootstrap_metrics(task: Task, part: str, tables: Counts) -> Resampled:
         table = tables.get(metric.name, {})
         if not why_not_resampled(metric, table):
             with suppress(SharedTaskError):  # a metric that cannot be resampled costs only its own intervals
-                scores |= bootstrap_all(metric.on(task, part), table, INTERVAL_RESAMPLES, resampling.generator(0, part))
+                scores |= bootstrap_all(metric.on(task, part), table, INTERVAL_RESAMPLES, part)
     if (own := task.rules.ranking_score_of(part)) in scores:
         scores[task.rules.ranking.score] = scores[own]
     return scores
