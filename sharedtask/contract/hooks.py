@@ -1,10 +1,10 @@
-"""The four hooks. They only hand over objects; behaviour lives on the objects."""
+"""The hooks. They only hand over objects; behaviour lives on the objects."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import pluggy
 
@@ -16,6 +16,15 @@ if TYPE_CHECKING:
 
 hookspec = pluggy.HookspecMarker("sharedtask")
 hookimpl = pluggy.HookimplMarker("sharedtask")
+
+
+class Commands(NamedTuple):
+    """A group of commands, `sharedtask NAME COMMAND`: the functions in the `__all__` of a module, in that order."""
+
+    name: str
+    help: str
+    module: str
+    """Its name. It is imported only when the group is used, so that `--help` stays fast."""
 
 
 @hookspec
@@ -36,3 +45,8 @@ def sharedtask_systems() -> Iterable[type[System]]:  # type: ignore[empty-body]
 @hookspec
 def sharedtask_metrics() -> Iterable[Metric]:  # type: ignore[empty-body]
     """`Metric` instances."""
+
+
+@hookspec
+def sharedtask_commands() -> Iterable[Commands]:  # type: ignore[empty-body]
+    """Groups of commands. `--help` calls this hook and no other, so it should import nothing."""

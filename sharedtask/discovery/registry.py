@@ -6,28 +6,27 @@ import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
 import msgspec
-import pluggy
 
 from sharedtask.base.errors import InputError, SharedTaskError, UsageError, unknown
 from sharedtask.base.names import check_name
 from sharedtask.base.streams import stdout_to_stderr
-from sharedtask.contract import hooks
 from sharedtask.contract.binding import Binding, binding_of, bindings_for
+from sharedtask.contract.hooks import Commands
 from sharedtask.contract.metric import Metric
 from sharedtask.contract.offers import Offers
 from sharedtask.contract.parts import Submitting, task_part
 from sharedtask.contract.rules import Dataset, Declaration, read_declaration, read_table
 from sharedtask.contract.system import System
 from sharedtask.contract.task import Task
+from sharedtask.discovery.entry_points import checked_commands, hooks_of, installed_plugins
 from sharedtask.discovery.system_files import as_system, load_system_file
 
 log = logging.getLogger("sharedtask")
-NOUNS = ("tasks", "datasets", "systems", "metrics")
+NOUNS = ("tasks", "datasets", "systems", "metrics", "commands")
 
 
 @dataclass
@@ -46,10 +45,8 @@ class Registry:
 
     def __init__(self) -> None:
         self.plugins: list[Plugin] = []
-        # Not pluggy's own loader: it stops at the first broken plugin and drops a second one of the same name.
-        points = [(point.dist.metadata, point) for point in entry_points(group="sharedtask") if point.dist]
-        for package, point in sorted(points, key=lambda pair: (pair[0]["Name"] != "sharedtask", pair[1].value)):
-            self._add(Plugin(point.name, package["Name"], package["Version"]), point.load)
+        for name, package, version, load in installed_plugins():
+            self._add(Plugin(name, package, version), load)
 
     def register(self, plugin: object, name: str) -> None:
         """Add a plugin that is not installed: a module or object with hook implementations."""
@@ -122,14 +119,10 @@ class Registry:
 
     def _add(self, plugin: Plugin, load: Any) -> None:
         self.plugins.append(plugin)
-        # A manager each, so that a failure in one plugin's hook cannot stop the call for the others.
-        manager = pluggy.PluginManager("sharedtask")
-        manager.add_hookspecs(hooks)
         try:
             with stdout_to_stderr():
-                manager.register(load(), plugin.name)
-                manager.check_pending()
-                results = {noun: getattr(manager.hook, f"sharedtask_{noun}")() for noun in NOUNS}
+                hooks = hooks_of(load(), plugin.name)
+                results = {noun: getattr(hooks, f"sharedtask_{noun}")() for noun in NOUNS}
                 offers = {noun: [_checked(noun, o) for result in results[noun] for o in result] for noun in NOUNS}
             if not any(results.values()):
                 raise UsageError("it implements no hook. Is @sharedtask.hookimpl or a return missing?")
@@ -198,6 +191,8 @@ def get_system(task: Task, system: str | type) -> type[System]:
 
 def _checked(noun: str, offer: Any) -> Any:
     """What a hook returned, in the form that the core uses, if it is what that hook may return."""
+    if noun == "commands":
+        return checked_commands(offer)
     if noun == "systems":
         offer = as_system(offer)
     elif noun == "metrics" and isinstance(offer, type):
@@ -218,4 +213,6 @@ def _identity(offer: Any) -> tuple[str, str | Binding]:
         return read_table(offer).get("name", ""), "task.toml"
     if isinstance(offer, type) and issubclass(offer, Task):
         return offer.kind, "kind"
+    if isinstance(offer, Commands):
+        return offer.name, "commands"
     return offer.name, binding_of(offer)
