@@ -11,8 +11,12 @@ from .analysis.reporting import report as report
 from .base.errors import InputError as InputError
 from .base.errors import SharedTaskError as SharedTaskError
 from .base.errors import UsageError as UsageError
+from .base.keywords import Keyword as Keyword
+from .base.keywords import command as command
+from .base.keywords import command_taking as command_taking
 from .base.redaction import Secret as Secret
 from .base.version import __version__ as __version__
+from .contract.hooks import Commands as Commands
 from .contract.hooks import hookimpl as hookimpl
 from .contract.metric import ListMetric as ListMetric
 from .contract.metric import Metric as Metric

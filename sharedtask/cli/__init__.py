@@ -28,6 +28,7 @@ from sharedtask.cli import (
 )
 from sharedtask.cli.deriving import Command
 from sharedtask.cli.output import Messages, say
+from sharedtask.cli.plugins import add_plugins_commands
 
 # The commands in the order of --help, by who uses them. Two words name a command inside a group.
 PANELS: dict[str, dict[str, Command | Callable[..., None]]] = {
@@ -85,6 +86,8 @@ def build_app(arguments: Sequence[str]) -> typer.Typer:
                 is_named = list(arguments[: len(words.split())]) == words.split()
                 command = command.for_typer() if is_named else command.placeholder()
             parents[group].command(name, rich_help_panel=None if group else panel)(command)
+    built_in = {words.split()[0] for commands in PANELS.values() for words in commands}
+    add_plugins_commands(app, arguments, built_in, "Use on your own text")
     return app
 
 

@@ -25,12 +25,13 @@ Call = Callable[..., Result]
 class Command:
     """`handler` gets the API's function first, and then any options of its own, which replace those of their names."""
 
-    function_name: str
+    function: str | Callable[..., Any]
+    """A public name of this package, or a plugin's function."""
     handler: Callable[..., None]
 
     def for_typer(self) -> Callable[..., None]:
         """This imports the API's function, and so its layers: only the command that runs should be asked."""
-        function = getattr(sharedtask, self.function_name)
+        function = getattr(sharedtask, self.function) if isinstance(self.function, str) else self.function
         cli_only = dict(list(inspect.signature(self.handler).parameters.items())[1:])
         options = {
             name: _Option(parameter, keyword)
