@@ -64,6 +64,17 @@ class Download(Section, frozen=True, kw_only=True):
     sha256: str | None = None
 
 
+class Files(Section, frozen=True, kw_only=True):
+    """Where one split lies in a dataset's folder. A name may hold `{subset}`, `*` and `**`."""
+
+    split: SplitName
+    input: str | list[str] = []
+    gold: str | list[str] = []
+    """Without `input`, it holds the text too."""
+    subset: str = ""
+    """By default each of the task's `subsets`, if a name holds `{subset}`."""
+
+
 class Dataset(Section, frozen=True, kw_only=True):
     """Subsets × splits, and where they come from."""
 
@@ -72,6 +83,8 @@ class Dataset(Section, frozen=True, kw_only=True):
     title: str = ""
     path: Path | None = None
     """A folder in the task's plain layout; without one, the data is fetched or imported."""
+    files: list[Files] = []
+    """In place of the plain layout: the files in `path` as the organizers ship them."""
     parts: dict[str, list[SplitName]] = {}
     """The splits that each subset has when all of the data is there."""
     downloads: list[Download] = []
