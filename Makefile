@@ -21,7 +21,7 @@ demo: $(VENV)/.installed
 	$(BIN)/sharedtask leaderboard --task multilexnorm
 	@echo "See the dashboards with: $(BIN)/sharedtask ui"
 
-test: $(VENV)/.with-test $(VENV)/.with-dask
+test: $(VENV)/.with-test $(VENV)/.with-dask $(VENV)/.with-llm $(VENV)/.with-segmenters
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 -m "not neural and not slow"
 
 test-slow: $(VENV)/.with-test $(VENV)/.with-lint
