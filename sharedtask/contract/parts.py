@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import tempfile
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -149,6 +149,8 @@ class OwnText(Task[Inputs, Gold]):
 
     sides: ClassVar[tuple[str, ...]] = ("text",)
     """The raw strings that make one item, such as a source and a target."""
+    trains_on_text: ClassVar[bool] = False
+    """The files that `train` is given hold no gold, and are read like `predict`'s: raw, in tables and at any size."""
     text_subset: str = ""
     """The subset that the text is in, which `languages` turns into its languages."""
 
@@ -156,12 +158,38 @@ class OwnText(Task[Inputs, Gold]):
         """A column of inputs from Python values, each as a system meets it; raise `InputError` for any other."""
         listed = list(items)
         for number, item in enumerate(listed, 1):
-            if isinstance(item, str) or not isinstance(item, Iterable) or not all(isinstance(t, str) for t in item):
+            if not _is_tokens(item):
                 raise InputError(
                     f"input {number} is {quote(str(item))}, and not a list of tokens.\n"
                     "Give a list of strings for each sentence. Raw strings go to predict_text."
                 )
         return cast("Inputs", Sentences.of(listed))
+
+    def examples_of(self, examples: Sequence[Any]) -> Split:
+        """For `train`: from `(input, gold)` pairs of Python values, with gold `None` in all of them or in none.
+
+        Where the task `trains_on_text`, an example can also be its sides alone, as raw strings or lists of tokens.
+        """
+        for number, example in enumerate(examples, 1):
+            if not isinstance(example, list | tuple) or len(example) != 2:
+                raise InputError(f"example {number} is {quote(str(example))}.\nGive each as a pair: (input, gold).")
+        firsts, seconds = [example[0] for example in examples], [example[1] for example in examples]
+        if self.trains_on_text and len(self.sides) == 2:
+            if all(isinstance(side, str) for side in firsts + seconds):
+                return Split(self.read_strings(firsts, seconds).inputs)
+            if all(_is_tokens(side) for side in firsts + seconds):
+                return Split(self.inputs_of(examples))
+        inputs, unlabelled = self.inputs_of(firsts), [gold is None for gold in seconds]
+        if all(unlabelled):
+            return Split(inputs)
+        if any(unlabelled):
+            raise InputError(
+                f"example {unlabelled.index(True) + 1} has no gold.\nGive it for all examples or for none."
+            )
+        try:
+            return Split(inputs, self.collect(seconds, inputs))
+        except InputError as error:
+            raise InputError(f"the examples' gold must be as a system would return it: {error}") from None
 
     def read_strings(self, *sides: Sequence[str]) -> RawBatch[Inputs, Gold]:
         """From a list of raw strings for each of the `sides`. A string may be blank, or hold line breaks.
@@ -193,6 +221,11 @@ class OwnText(Task[Inputs, Gold]):
                 stream.write(Path(scratch, "output").read_bytes())
 
         yield Batch(inputs, write)
+
+
+def _is_tokens(value: Any) -> bool:
+    is_list = isinstance(value, Collection) and not isinstance(value, str | Mapping)
+    return is_list and all(isinstance(token, str) for token in value)
 
 
 def _write_texts(raw: RawBatch[Any, Any], stream: BinaryIO, predictions: Any) -> None:
@@ -227,6 +260,7 @@ def task_part(task: Task, kind: type[Part]) -> Part:
 
 def own_text(task: Task, subset: str) -> OwnText[Any, Any]:
     """The task as it reads text that is in this subset."""
+    task = task.for_subset(subset)
     reader = copy.copy(task_part(task, OwnText))
     vars(reader).update(vars(task), text_subset=subset)
     return reader

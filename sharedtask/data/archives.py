@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import gzip
-import lzma
 import tarfile
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath, PureWindowsPath
@@ -15,12 +13,14 @@ from typing import IO
 
 from sharedtask.base.errors import InputError, quote
 from sharedtask.base.files import atomic, writing
+from sharedtask.text import compression
 from sharedtask.text.text_file import TextFile
 
-ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", ".gz", ".tar.bz2", ".tar.xz")
+ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", *(f".tar{each}" for each in compression.SUFFIXES), *compression.SUFFIXES)
 MAX_DEPTH = 5
 MAX_FOLDERS_DEEP = 50
-_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError)
+_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, RuntimeError, ValueError)
+_Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
 
 @dataclass
@@ -36,7 +36,7 @@ def is_archive(path: Path) -> bool:
 
 
 def without_archive_suffix(name: str) -> str:
-    suffix = next((suffix for suffix in (".tar.gz", *ARCHIVE_SUFFIXES) if name.lower().endswith(suffix)), "")
+    suffix = next((suffix for suffix in ARCHIVE_SUFFIXES if name.lower().endswith(suffix)), "")
     return name[: len(name) - len(suffix)]
 
 
@@ -103,12 +103,12 @@ def unpack(archive: TextFile, folder: Path, allowance: Allowance) -> None:
                         raise too_large
                     with writing(folder / member):
                         target.write(block)
-    except (*_DAMAGE, OSError, ValueError) as error:
+    except (*_DAMAGE, *compression.damage()) as error:
         cause = f"cannot unpack it ({str(error).splitlines()[0].rstrip(':')})."
         raise archive.error(None, cause, "It is damaged, cut short or encrypted: get it again.") from None
 
 
-def _members(path: Path) -> Iterator[tuple[str, int, Callable[[], IO[bytes]] | None]]:
+def _members(path: Path) -> Iterator[tuple[str, int, _Opener | None]]:
     """Each member's name, declared size and, for a regular file, a way to open it. Links are never followed."""
     name = path.name.lower()
     if name.endswith(".zip"):
@@ -116,10 +116,12 @@ def _members(path: Path) -> Iterator[tuple[str, int, Callable[[], IO[bytes]] | N
             for info in zipped.infolist():
                 is_folder = info.filename.endswith(("/", "\\"))
                 yield info.filename, info.file_size, None if is_folder else partial(zipped.open, info)
-    elif name.endswith(".gz") and not name.endswith(".tar.gz"):
-        yield path.stem, 0, partial(gzip.open, path)  # type: ignore[misc]
+    elif compression.is_compressed(path) and not path.stem.lower().endswith(".tar"):
+        yield path.stem, 0, partial(compression.unpacking, path)
     else:
-        with tarfile.open(path, "r|*") as tar:
+        # tarfile tells the other kinds of compression by their content, whatever the name says.
+        opened = compression.unpacking(path) if name.endswith(".zst") else path.open("rb")
+        with opened as stream, tarfile.open(fileobj=stream, mode="r|*") as tar:
             for member in tar:
                 open_member = partial(tar.extractfile, member) if member.isfile() else None
                 yield member.name, member.size, open_member  # type: ignore[misc]

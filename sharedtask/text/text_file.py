@@ -5,21 +5,26 @@ from __future__ import annotations
 import codecs
 import csv
 import re
+import select
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import webencodings
 
-from sharedtask.base.errors import InputError, UsageError, quote
+from sharedtask.base.errors import InputError, UsageError, printable, quote
+from sharedtask.text import compression
 
 MAX_FILE_BYTES = 2**31
 MAX_LINE_CHARACTERS = 2**24
 BLOCK_BYTES = 2**21
+_PAUSE_SECONDS = 0.002
 
+_PACKED_STARTS = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"BZh", b"\xfd7zXZ", b"PAR1")
 _TABLES_BY_SUFFIX = {".csv": "CSV", ".json": "JSON", ".jsonl": "JSON Lines", ".ndjson": "JSON Lines"}
 _TABLES_BY_SUFFIX |= {".parquet": "Parquet", ".xlsx": "a workbook"}
 _JSON_STRING = r'"[^"\s](?:[^"\\\n]|\\.)*+"'
@@ -29,7 +34,10 @@ _COLUMN_NAME = re.compile(r"(\w+_)?(id|text|sentence|tweet|content|raw|source|ta
 
 @dataclass(frozen=True)
 class TextFile:
-    """A text file, or standard input if the path is `-`. A byte-order mark overrides `encoding`."""
+    """A text file, or standard input if the path is `-`. A byte-order mark overrides `encoding`.
+
+    A file whose name ends in .gz, .zst, .bz2 or .xz is unpacked as it is read.
+    """
 
     path: Path
     encoding: str = "utf-8"
@@ -42,6 +50,10 @@ class TextFile:
     """What readers inferred about it, each with its name in front. Copies made by `peek` share the list."""
     from_program: bool = False
     """A wrapped program wrote it, so `--option` and `--encoding` do not reach it, and messages must not name them."""
+    is_live: bool = False
+    """Someone waits for each answer, so a block ends where a pipe pauses. Otherwise the text alone decides that."""
+    keeps_returns: bool = False
+    """Leave each CR where it is, for a format in which one can be data."""
 
     def __str__(self) -> str:
         return self.label or ("standard input" if self.is_pipe else str(self.path))
@@ -53,7 +65,7 @@ class TextFile:
     @property
     def plain_path(self) -> Path:
         """The path without a suffix of compression, by which to tell the format."""
-        return self.path.with_suffix("") if self.path.suffix.lower() in (".gz", ".zst", ".bz2", ".xz") else self.path
+        return compression.plain_path(self.path)
 
     def error(self, line: int | None, cause: str, remedy: str) -> InputError:
         """The error to raise for a fault in this file."""
@@ -114,7 +126,7 @@ class TextFile:
     def _decoded(self) -> Iterator[str]:
         lines_before, rest = 0, ""
         try:
-            for text in webencodings.iter_decode(self._bytes(), self._codec(), errors="strict")[0]:
+            for text in webencodings.iter_decode(self.byte_blocks(), self._codec(), errors="strict")[0]:
                 block, newline, rest = (rest + text).rpartition("\n")
                 if newline:
                     yield self._cleaned(block + newline, lines_before)
@@ -123,6 +135,9 @@ class TextFile:
                     cause = f"this line passes the limit of {limit:,} characters."
                     raise self.error(lines_before + 1, cause, "Has the file lost its line breaks?")
         except UnicodeDecodeError as error:
+            if not lines_before and error.object.startswith(_PACKED_STARTS):
+                remedy = "Give --input the file itself, with its suffix (.gz, .zst, .bz2, .xz or .parquet)."
+                raise self.error(None, "this is compressed, and not text.", remedy) from None
             raise self.error(
                 lines_before + 1 + error.object[: error.start].count(b"\n"),
                 f"this is not {error.encoding.upper()} text (byte 0x{error.object[error.start]:02X}).",
@@ -150,16 +165,22 @@ class TextFile:
             raise UsageError(f"unknown encoding {quote(self.encoding)}.\nTry utf-8, cp1252 or latin-1.") from None
         return webencodings.Encoding(self.encoding, codecs.lookup(self.encoding))
 
-    def _bytes(self) -> Iterator[bytes]:
+    def byte_blocks(self) -> Iterator[bytes]:
+        """The bytes, unpacked but not decoded."""
         try:
-            with nullcontext(sys.stdin.buffer) if self.is_pipe else self.path.open("rb") as stream:
-                # read1 returns what a pipe has so far, so a filter answers without waiting for a full block.
-                yield from iter(lambda: stream.read1(BLOCK_BYTES), b"")  # type: ignore[union-attr]
-        except OSError as error:
-            raise self.error(None, f"cannot read it: {error.strerror}.", "Check the path.") from None
+            with nullcontext(sys.stdin.buffer) if self.is_pipe else compression.unpacking(self.path) as stream:
+                if self.is_live and not self.path.is_file() and not compression.is_compressed(self.path):
+                    yield from iter(lambda: _arrived(stream), b"")
+                else:
+                    yield from iter(lambda: stream.read(BLOCK_BYTES), b"")
+        except compression.damage() as error:
+            if reason := getattr(error, "strerror", None):
+                raise self.error(None, f"cannot read it: {reason}.", "Check the path.") from None
+            remedy = f"It is damaged, cut short, or not compressed as {self.path.suffix} says: get it again."
+            raise self.error(None, f"cannot unpack it ({printable(str(error))}).", remedy) from None
 
     def _cleaned(self, block: str, lines_before: int) -> str:
-        if "\r" in block:
+        if "\r" in block and not self.keeps_returns:
             # Windows text mode can double the CR, and pasting files side by side leaves one before each tab.
             block = re.sub(r"\r(?<!\r\r)\r*+(?= *+[\n\t])", "", block.replace("\r\n", "\n"))
             if not lines_before and block.count("\n") == 1 and re.search(r"\r[^ |<\r]", block):
@@ -171,6 +192,17 @@ class TextFile:
                 self._encoding_remedy("Give a plain text file", "utf-16-le"),
             )
         return block
+
+
+def _arrived(pipe: Any) -> bytes:
+    """What a pipe gives before it pauses: a line from someone who waits for the answer, or a block from a program."""
+    pieces = [pipe.read1(BLOCK_BYTES)]
+    size = len(pieces[0])
+    with suppress(OSError, ValueError):  # not every system can ask a pipe whether more is waiting
+        while pieces[-1] and size < BLOCK_BYTES and select.select([pipe], [], [], _PAUSE_SECONDS)[0]:
+            pieces.append(pipe.read1(BLOCK_BYTES))
+            size += len(pieces[-1])
+    return b"".join(pieces)
 
 
 def lines_side_by_side(files: Sequence[TextFile], *, streaming: bool) -> Iterator[tuple[int, list[list[str]]]]:
