@@ -16,6 +16,7 @@ from .helpers import in_context as in_context
 from .helpers import lines_side_by_side as lines_side_by_side
 from .helpers import number_words as number_words
 from .helpers import offsets_of as offsets_of
+from .helpers import open_output as open_output
 from .helpers import quote as quote
 from .helpers import select_runs as select_runs
 from .helpers import shortened as shortened
