@@ -119,6 +119,10 @@ class Importing(Task[Inputs, Gold]):
             if self.suffix in file.path.suffixes and not is_other:
                 yield Found(str(file), partial(self._read_noted, file))
 
+    def guess(self, files: Sequence[TextFile]) -> Iterator[Found]:
+        """Find data by the files' content, where none was recognized. Note on any other file "skipped: why"."""
+        return iter(())
+
     def subsets_in(self, file: TextFile) -> Mapping[str, Split]:
         """Where one `--gold` or `--input` file holds several subsets: the examples of each."""
         return {}

@@ -65,7 +65,7 @@ def test_a_table_is_refused_by_name_until_the_option_settles_it(write, task, nam
     ],
 )
 def test_prose_is_no_table(write, text):
-    assert read("multilexnorm", write("a.tsv", text)) == [line.split() for line in text.splitlines()]
+    assert read("multilexnorm", write("a.tsv", text), tokenized=True) == [line.split() for line in text.splitlines()]
 
 
 def test_tabs_that_belong_to_the_tasks_formats_are_no_table(write):
