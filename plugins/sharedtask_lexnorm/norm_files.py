@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -24,6 +25,9 @@ class NormFile:
     """`None` where no token has a normalization."""
     is_token: Flags
     """For each line of the file."""
+    is_literal: bool
+    quotes: Quotes
+    """What was done with quotes, if the file has any."""
 
     def line_of(self, position: int) -> int:
         """The line of the token at a flat position, or the line after the last token."""
@@ -32,17 +36,28 @@ class NormFile:
 
 
 def read_norm(
-    file: TextFile, quotes: Quotes = None, expected: Sentences | None = None, *, is_ours: bool = False
+    file: TextFile,
+    quotes: Quotes = None,
+    expected: Sentences | None = None,
+    *,
+    is_ours: bool = False,
+    after: NormFile | None = None,
 ) -> NormFile:
-    """`expected` are the raw tokens, if they are known. Of a file that `is_ours`, nothing is inferred."""
+    """`expected` are the raw tokens, if they are known. Of a file that `is_ours`, nothing is inferred.
+
+    A file's later part is read as the part that it comes `after` was.
+    """
     import pyarrow.compute as pc
 
     first, file = file.peek()
-    is_literal = is_ours or saved_forms.is_marked_literal(first)
-    blocks = file.blocks() if is_literal else saved_forms.without_additions(file, expected)
+    is_literal = after.is_literal if after else is_ours or saved_forms.is_marked_literal(first)
+    blocks = file.blocks() if is_literal else saved_forms.without_additions(file, expected, is_start=after is None)
     lines = tokenize(blocks, separators="")
     raws, norms = _columns(file, lines)
-    if not is_literal and saved_forms.has_added_quotes(file, raws, norms, quotes, expected):
+    done = after.quotes if after else None
+    if not is_literal and done is None:
+        done = saved_forms.what_quotes_need(file, raws, norms, quotes, expected)
+    if done == "strip":
         raws, norms = saved_forms.unquoted(raws), saved_forms.unquoted(norms)
     has_raw, has_norm = (as_numpy(pc.binary_length(column), np.int64) > 0 for column in (raws, norms))
     if (has_norm & ~has_raw).any():
@@ -68,7 +83,23 @@ def read_norm(
         numbers[has_raw] = as_numpy(words.indices, np.int32)
         return Sentences(numbers[ids], offsets, words.dictionary.to_pylist())
 
-    return NormFile(file, sentences(raws), sentences(norms) if is_labelled else None, is_token)
+    return NormFile(file, sentences(raws), sentences(norms) if is_labelled else None, is_token, is_literal, done)
+
+
+def read_norm_parts(file: TextFile, parts: Iterable[tuple[int, str]], quotes: Quotes) -> Iterator[Sentences]:
+    """The raw tokens of each of a file's parts, which hold whole sentences and come with their first line's number."""
+    content = None
+    for first_line, text in parts:
+        if content is None or text.strip():
+            part = replace(file, started=iter([text]))
+            try:
+                content = read_norm(part, quotes, after=content)
+            except InputError as error:
+                if not error.line:
+                    raise
+                cause, _, remedy = str(error).removeprefix(f"{file}:{error.line}: ").partition("\n")
+                raise file.error(error.line + first_line - 1, cause, remedy) from None
+            yield content.raw
 
 
 def read_normalizations(file: TextFile, raw: Sentences, quotes: Quotes = None, *, is_ours: bool = False) -> Sentences:
@@ -81,9 +112,11 @@ def read_normalizations(file: TextFile, raw: Sentences, quotes: Quotes = None, *
     return content.norm
 
 
-def write_norm(stream: BinaryIO, raw: Sentences, norm: Sentences | None, third: Sentences | None = None) -> None:
+def write_norm(
+    stream: BinaryIO, raw: Sentences, norm: Sentences | None, third: Sentences | None = None, starts_file: bool = True
+) -> None:
     columns = [column for column in (raw, norm, third) if column is not None]
-    if saved_forms.would_be_misread(raw, norm):
+    if starts_file and saved_forms.would_be_misread(raw, norm):
         stream.write(b" ")
     pieces, order = ["\n"], np.empty((len(raw.ids), len(columns)), np.int32)
     for index, column in enumerate(columns):

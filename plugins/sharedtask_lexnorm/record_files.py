@@ -24,15 +24,26 @@ def holds_records(file: TextFile) -> bool:
     """Whether a file met in a folder is data, as opposed to the JSON metadata that often lies beside it."""
     suffix = file.path.suffix.lower()
     if suffix not in JSON_SUFFIXES:
-        return suffix in RECORD_SUFFIXES
+        return suffix in RECORD_SUFFIXES and not _has_other_columns(file)
     with file.path.open("rb") as stream:
         return bool(re.search(rb'"raw"\s*:\s*\[', stream.read(2**16).replace(b"\0", b"")))
 
 
-def read_records(file: TextFile) -> list[Any]:
+def _has_other_columns(file: TextFile) -> bool:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        schema = pq.read_schema(file.path)
+    except (pa.ArrowException, OSError, ValueError):
+        return False  # reading it says what is wrong
+    return "raw" not in schema.names or not pa.types.is_nested(schema.field("raw").type)
+
+
+def read_records(file: TextFile, every_column: bool = False) -> list[Any]:
     if file.path.is_file() and file.path.stat().st_size > MAX_BYTES:
         raise file.error(None, "a record file has at most 128 MiB.", "Split it, or use .norm files.")
-    records = _parquet(file) if file.path.suffix.lower() == ".parquet" else _json(file)
+    records = _parquet(file, every_column) if file.path.suffix.lower() == ".parquet" else _json(file)
     if not records:
         raise file.error(None, "the file holds no records.", f"{SHAPE}.")
     return records
@@ -59,7 +70,7 @@ def _json(file: TextFile) -> list[Any]:
     return values[0] if len(values) == 1 and isinstance(values[0], list) else values
 
 
-def _parquet(file: TextFile) -> list[Any]:
+def _parquet(file: TextFile, every_column: bool) -> list[Any]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -70,7 +81,8 @@ def _parquet(file: TextFile) -> list[Any]:
             values = sum(group.column(n).num_values for group in groups for n in range(group.num_columns))
             if values > MAX_VALUES or sum(group.total_byte_size for group in groups) > MAX_BYTES:
                 raise too_large
-            columns = [name for name in ("raw", "norm", "lang", "pred") if name in table.schema_arrow.names]
+            names = table.schema_arrow.names
+            columns = [name for name in names if every_column or name in ("raw", "norm", "lang", "pred")]
             records, size = [], 0
             for batch in table.iter_batches(1024, columns=columns):
                 if (size := size + batch.nbytes) > MAX_BYTES:

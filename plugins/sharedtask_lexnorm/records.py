@@ -62,9 +62,13 @@ def trimmed(column: Sentences) -> Sentences:
 
 
 def by_language(file: TextFile) -> dict[str, Records]:
+    return grouped_by_language(file, read_records(file))
+
+
+def grouped_by_language(file: TextFile, records: Sequence[Any]) -> dict[str, Records]:
     """In order of first appearance. Records that name no language are under the empty name."""
     languages: dict[str, Records] = {}
-    for number, record in enumerate(read_records(file), 1):
+    for number, record in enumerate(records, 1):
         if not isinstance(record, dict) or not isinstance(language := record.get("lang", ""), str):
             raise file.error(None, f"record {number:,} is {quote(repr(record))}.", f"{SHAPE}, and a file lists them.")
         if languages and bool(language) == ("" in languages):

@@ -43,9 +43,9 @@ def is_marked_literal(start: str) -> bool:
     return bool(re.match(r" [^ \t\n].*\n(?! )", start))
 
 
-def without_additions(file: TextFile, expected: Sentences | None) -> Iterator[str]:
+def without_additions(file: TextFile, expected: Sentences | None, is_start: bool) -> Iterator[str]:
     """The file's blocks, with a header line left blank, and without the marks of files that were joined."""
-    tail = ""
+    tail = "" if is_start else "\n\n"
     for block in file.blocks():
         if not tail:
             block = _without_header(file, block, expected)
@@ -55,14 +55,14 @@ def without_additions(file: TextFile, expected: Sentences | None) -> Iterator[st
         yield block
 
 
-def has_added_quotes(file: TextFile, raws: Any, norms: Any, setting: Quotes, expected: Sentences | None) -> bool:
-    """Whether a spreadsheet put the quotes around the fields of these Arrow columns. In doubt, `setting` must say."""
+def what_quotes_need(file: TextFile, raws: Any, norms: Any, setting: Quotes, expected: Sentences | None) -> Quotes:
+    """Stripping, if a spreadsheet put them around the fields of these Arrow columns. In doubt, `setting` must say."""
     import pyarrow.compute as pc
 
     in_raw, in_norm = (column.filter(pc.match_substring(column, '"')).to_pylist() for column in (raws, norms))
     quoted = in_raw + in_norm
     if not _could_be_added(quoted):
-        return False
+        return "keep" if quoted else None
     fields = sum(pc.sum(pc.sign(pc.binary_length(column))).as_py() for column in (raws, norms))
     if expected is not None and in_raw:
         is_added = not set(in_raw) <= set(expected.words)
@@ -78,7 +78,7 @@ def has_added_quotes(file: TextFile, raws: Any, norms: Any, setting: Quotes, exp
         file.note(f"the quotes around {quote(quoted[0][1:-1])} were kept, as part of the token.")
     if is_added:
         file.note(f"the quotes around fields such as {quote(quoted[0][1:-1])} were removed, as a spreadsheet's.")
-    return is_added
+    return "strip" if is_added else "keep"
 
 
 def unquoted(column: Any) -> Any:

@@ -17,6 +17,7 @@ from sharedtask import (
     Mistake,
     Output,
     OwnText,
+    RawBatch,
     Sentences,
     Split,
     Submitting,
@@ -24,12 +25,13 @@ from sharedtask import (
     UsageError,
     View,
 )
+from sharedtask_lexnorm.corpora import Corpora
 from sharedtask_lexnorm.examples import collect
 from sharedtask_lexnorm.metrics import word_numbers
 from sharedtask_lexnorm.norm_files import read_norm, read_normalizations, write_norm
 from sharedtask_lexnorm.own_text import read_own_text
 from sharedtask_lexnorm.record_files import JSON_SUFFIXES, RECORD_SUFFIXES
-from sharedtask_lexnorm.records import by_language, recognize_records
+from sharedtask_lexnorm.records import recognize_records
 from sharedtask_lexnorm.saved_forms import Quotes
 from sharedtask_lexnorm.submission import PREDICTIONS, read_predicted, write_records
 
@@ -40,9 +42,12 @@ CODE_SWITCHED = {"iden": ("id", "en"), "trde": ("tr", "de")}
 class Options:
     ignore_case: Annotated[bool, "Lower the raw, gold and predicted tokens before comparing them."] = False
     quotes: Annotated[Quotes, "Where a .norm file leaves it in doubt: keep quotes around tokens, or strip them."] = None
-    input: Annotated[Literal["plain", "norm"] | None, "What predict reads; by default, what it looks like."] = None
+    input: Annotated[Literal["plain", "norm", "conll"] | None, "What predict reads; by default, as it looks."] = None
     output: Annotated[Literal["plain", "norm"] | None, "What predict writes; by default, what it read."] = None
-    confidence: Annotated[bool, "Have predict write each token's confidence in a third column."] = False
+    confidence: Annotated[bool, "Have predict write each token's confidence too."] = False
+    tokenized: Annotated[bool, "Take the tokens of plain text to be what stands between its spaces."] = False
+    raw_column: Annotated[str | None, "The raw text's column or key in your own corpus."] = None
+    norm_column: Annotated[str | None, "The normalized text's column or key in your own corpus."] = None
 
 
 class Normalization(
@@ -87,8 +92,8 @@ class Normalization(
         return read_predicted(file, self.rules.subsets if self.rules.submission.format == "records" else ())
 
     def subsets_in(self, file: TextFile) -> Mapping[str, Split]:
-        languages = by_language(file) if file.path.suffix.lower() in RECORD_SUFFIXES else {}
-        return {language or self.default_subset: records.examples() for language, records in languages.items()}
+        languages = self._corpora().by_language(file) if file.plain_path.suffix.lower() in RECORD_SUFFIXES else {}
+        return {language: records.examples() for language, records in languages.items() if language}
 
     def write_submission(self, folder: Path, split: str, parts: Mapping[str, Split]) -> None:
         if self.rules.submission.format == "records":
@@ -98,18 +103,38 @@ class Normalization(
             super().write_submission(folder, split, parts)
 
     def recognize(self, files: Sequence[TextFile]) -> Iterator[Found]:
-        yield from super().recognize(files)
-        yield from recognize_records(files)
+        is_own = self.options.raw_column or self.options.norm_column
+        if not is_own:
+            yield from super().recognize(files)
+            yield from recognize_records(files)
+
+    def guess(self, files: Sequence[TextFile]) -> Iterator[Found]:
+        return self._corpora().recognize(files)
+
+    def _corpora(self) -> Corpora:
+        return Corpora(self.options, self.text_subset)
 
     def read_files(self, gold: TextFile | None, inputs: Sequence[TextFile]) -> Split:
         if len(inputs) > 1 or (gold and inputs):
             raise UsageError("a .norm file holds its own inputs.\nGive one file; join several with cat.")
-        return super().read_files(gold, inputs)
+        is_table, file = self._corpora().is_table(gold or inputs[0])
+        if not is_table:
+            return super().read_files(file, [])
+        first, *others = self._corpora().by_language(file).values()
+        if others:
+            raise file.error(None, "it holds several languages.", "Import it with `data import`.")
+        return first.examples()
+
+    def read_strings(self, *sides: Sequence[str]) -> RawBatch[Sentences, Sentences]:
+        from sharedtask_lexnorm.raw_text.strings import Strings
+        from sharedtask_lexnorm.raw_text.tokenizer import tokenizer_for
+
+        return Strings(sides[0], tokenizer_for(self.text_subset, self.options.tokenized), self.options.confidence)
 
     def read_text(self, files: Sequence[TextFile], *, streaming: bool) -> Iterator[Batch]:
         if len(files) > 1:
             raise UsageError("normalization takes one --input.")
-        return read_own_text(files[0], self.options, streaming)
+        return read_own_text(self, files[0], streaming)
 
     def split_files(self, folder: Path, split: str) -> list[Path]:
         """The labelled file where there is one, and else the masked one."""

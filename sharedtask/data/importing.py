@@ -43,7 +43,7 @@ def import_data(
         files = [file for source in sources for file in stage.gather(source)]
         places = find_places(chosen, data, files, notes, subset, split)
         if not places:
-            cause = " ".join(notes) or "docs/data.md lists the layouts that can be imported."
+            cause = "\n".join(notes) or _unknown_layout(files)
             raise InputError(f"found no data for {data.name} in {', '.join(map(str, sources))}.\n{cause}")
         losses = []
         for place, candidates in sorted(places.items()):
@@ -54,6 +54,13 @@ def import_data(
             raise InputError("\n".join([f"in {data.name}, this would replace:", *losses, remedy]))
         notes += [f"Replaced {loss}." for loss in losses]
     return stage.result
+
+
+def _unknown_layout(files: Sequence[TextFile]) -> str:
+    if not files:
+        return "There are no files in it, but for hidden ones and links."
+    names = ", ".join(file.path.name for file in files[:5])
+    return f"No file has a name that this task knows ({names}). docs/data.md lists the layouts that can be imported."
 
 
 def _stage_part(stage: Stage, place: Place, candidates: Sequence[Found], split_is_given: bool) -> str | None:

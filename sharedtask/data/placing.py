@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sharedtask.base.errors import InputError
 from sharedtask.base.names import check_name, is_name
-from sharedtask.contract.parts import Found, Importing, task_part
+from sharedtask.contract.parts import Found, Importing, own_text, task_part
 from sharedtask.contract.rules import SPLITS
 from sharedtask.contract.task import Split, Task
 from sharedtask.data.splits import split_in_name
@@ -17,6 +17,7 @@ from sharedtask.text.text_file import TextFile
 
 Place = tuple[str, str]
 """A subset and a split."""
+MOST_NOTES = 10
 UNTOLD_SPLIT = "test"
 """Where a file goes if nothing tells its split: there its gold is neither trained on nor shown."""
 
@@ -43,7 +44,14 @@ def find_places(
     split: str | None = None,
 ) -> dict[Place, list[Found]]:
     """Where the files' data goes. `subset` and `split` rename it where it is all of one, and else choose among it."""
+    reader = task_part(own_text(task, subset or task.default_subset), Importing)
+    # Beside data in a known layout, another file may be a backup or a system's output.
     parts = list(_recognize(task, files))
+    if parts:
+        notes += _unguessed(task, files, parts)
+    else:
+        parts = list(reader.guess(files))
+        notes += _first_few(_reasons(files))
     # Under a name of the user's own, a declared dataset's files go where that dataset would put them.
     first_homes = {part.origin: part.dataset for part in reversed(parts)}
     is_declared = bool(data.dataset.parts)
@@ -66,6 +74,27 @@ def find_places(
         else:
             notes.append(f"Left out {part.origin}: it is {part_subset} {part_split}.")
     return places
+
+
+def _unguessed(task: Task, files: Sequence[TextFile], parts: Sequence[Found]) -> list[str]:
+    """Notes on the files beside data in a known layout."""
+    origins = {part.origin for part in parts}
+    layout_names = tuple(f"{split}{task.suffix}" for split in SPLITS)
+    others = [file for file in files if str(file) not in origins and not file.path.name.startswith(layout_names)]
+    guessed = dict.fromkeys(part.origin for part in task_part(task, Importing).guess(others))
+    reason = "beside data in a known layout it could be a system's output. If it is gold, import it by itself."
+    named = [file for file in others if not file.label]  # a folder's or an archive's other files are no surprise
+    return _first_few([*(f"{origin}: skipped: {reason}" for origin in guessed), *_reasons(named)])
+
+
+def _reasons(files: Sequence[TextFile]) -> list[str]:
+    return [note for file in files for note in file.notes if note.startswith(f"{file}: skipped")]
+
+
+def _first_few(notes: list[str]) -> list[str]:
+    if len(notes) <= MOST_NOTES:
+        return notes
+    return [*notes[:MOST_NOTES], f"{len(notes) - MOST_NOTES:,} more files were skipped."]
 
 
 def _name(given: str | None, told: str | None, renames: bool) -> str | None:

@@ -127,7 +127,7 @@ def combine(first: Array, *others: Array) -> Array:
 
 def owners(offsets: Array) -> Array:
     """For each row, the number of the run that holds it."""
-    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+    return np.repeat(np.arange(len(offsets) - 1), offsets[1:] - offsets[:-1])
 
 
 def ranges(starts: Array, lengths: Array) -> Array:
@@ -138,13 +138,23 @@ def ranges(starts: Array, lengths: Array) -> Array:
 
 def run_starts(runs: Array) -> Array:
     """The first row of each run of equal, non-negative numbers."""
-    return np.flatnonzero(np.diff(runs, prepend=-1))
+    # Here and below, np.diff and np.clip would take several times as long as the work on one sentence.
+    is_start = np.ones(len(runs), np.bool_)
+    np.not_equal(runs[1:], runs[:-1], out=is_start[1:])
+    return is_start.nonzero()[0]
+
+
+def run_sizes(starts: Array, total: int) -> Array:
+    """The length of each run, from their first rows and the number of rows."""
+    sizes = np.empty_like(starts)
+    sizes[:-1], sizes[-1:] = starts[1:], total
+    return cast(Array, sizes - starts)
 
 
 def per_run(reduction: np.ufunc, values: Array, runs: Array) -> Array:
     """For each row, the reduction of the values in its run."""
     starts = run_starts(runs)
-    return np.repeat(reduction.reduceat(values, starts), np.diff(starts, append=len(runs)))
+    return cast(Array, reduction.reduceat(values, starts).repeat(run_sizes(starts, len(runs))))
 
 
 def ranks(scores: Array, runs: Array) -> Array:
@@ -167,7 +177,7 @@ def _rank(scores: Array, runs: Array, places: Array) -> None:
 def shifted(values: Array, runs: Array, by: int, outside: float = 0) -> Array:
     """For each row, the value `by` rows on, or `outside` where that is past its run."""
     other = np.arange(len(values)) + by
-    inside = np.clip(other, 0, max(len(values) - 1, 0))
+    inside = np.minimum(np.maximum(other, 0), max(len(values) - 1, 0))
     return np.where((other == inside) & (runs[inside] == runs), values[inside], outside)
 
 
@@ -178,7 +188,8 @@ def sum_of_others(values: Array, runs: Array) -> Array:
 
 
 def mean_of_others(values: Array, runs: Array) -> Array:
-    return cast(Array, sum_of_others(values, runs) / np.maximum(sum_of_others(np.ones(len(runs)), runs), 1))
+    sizes = run_sizes(run_starts(runs), len(runs))
+    return cast(Array, sum_of_others(values, runs) / np.maximum(sizes - 1, 1).repeat(sizes))
 
 
 def feature_table(**features: Array | tuple[Array, ...]) -> Array:

@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arrays import Array, allocating_kernel, run_starts
+from sharedtask.toolkit import with_lightgbm
+
+from .arrays import Array, allocating_kernel, run_sizes, run_starts
 
 BLOCK = 64
 
@@ -73,7 +75,7 @@ def _scores(forest: Forest, rows: Array) -> Array:
 def softmax(scores: Array, groups: Array) -> Array:
     """Probabilities within each group. What they leave of 1 is the chance that no row is right, which scores 0."""
     starts = run_starts(groups)
-    return softmax_of_runs(scores, starts, np.diff(starts, append=len(groups)))
+    return softmax_of_runs(scores, starts, run_sizes(starts, len(groups)))
 
 
 def softmax_of_runs(scores: Array, starts: Array, sizes: Array) -> Array:
@@ -83,13 +85,17 @@ def softmax_of_runs(scores: Array, starts: Array, sizes: Array) -> Array:
 
 def grow(features: Array, start: Array, groups: Array, right: Array, settings: dict[str, Any]) -> list[dict[str, Any]]:
     """Trees that, added to the scores `start`, raise the probability of the right rows."""
-    import lightgbm
+    return with_lightgbm(_grow, features, start, groups, right, settings)
 
+
+def _grow(
+    lightgbm: Any, features: Array, start: Array, groups: Array, right: Array, settings: dict[str, Any]
+) -> list[dict[str, Any]]:
     settings = {"verbose": -1, "deterministic": True, "force_col_wise": True, "use_missing": False, **settings}
     if len(features) < 4 * settings["min_data_in_leaf"]:
         return []
     starts = run_starts(groups)
-    sizes = np.diff(starts, append=len(groups))
+    sizes = run_sizes(starts, len(groups))
 
     def gradients(scores: Array, _: object) -> tuple[Array, Array]:
         probabilities = softmax_of_runs(scores + start, starts, sizes)

@@ -33,7 +33,7 @@ class RankerLm(Ranker):
     resources = (*Ranker.resources, "FacebookAI/xlm-roberta-base")
 
     model: Annotated[str, "a masked language model's name on Hugging Face, or its folder"] = resources[-1]
-    device: Annotated[str, "auto, cpu, cuda or cuda:N"] = "auto"
+    device: Annotated[str, "auto, cpu, mps, cuda or cuda:N"] = "auto"
     precision: Annotated[Precision, "auto is bfloat16 where the processor has it"] = "auto"
 
     @classmethod

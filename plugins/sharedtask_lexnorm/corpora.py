@@ -1,0 +1,211 @@
+"""A user's own corpus: two columns of words, or a table or records with raw and normalized text under any names."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from sharedtask import Found, InputError, Split, TextFile
+from sharedtask.toolkit import quote
+from sharedtask_lexnorm.conll import looks_like_conll
+from sharedtask_lexnorm.norm_files import read_norm
+from sharedtask_lexnorm.record_files import RECORD_SUFFIXES, read_records
+from sharedtask_lexnorm.records import Records, grouped_by_language
+
+if TYPE_CHECKING:
+    from sharedtask_lexnorm.task import Options
+
+RAW_NAMES = re.compile(r"raw|input|source|src|orig(inal)?|noisy|informal|text|tweet|sentence|tokens?|words?")
+NORM_NAMES = re.compile(r"norms?|normali[sz](ed|ations?)|output|target|tgt|gold|clean(ed)?|corrected|standard|formal")
+LEAST_SIMILARITY = 0.4
+"""Of a text and its normalization, in shared characters. Labels, ids and counts have far less."""
+SAMPLE_ROWS = 500
+NAME_THE_COLUMNS = "--option raw_column=NAME --option norm_column=NAME"
+
+
+@dataclass(frozen=True)
+class Corpora:
+    """Reads such files. Columns are guessed only where their names tell them, and their texts are alike."""
+
+    options: Options
+    subset: str
+    """The one that the user names, by whose conventions sentences are tokenized."""
+
+    def recognize(self, files: Sequence[TextFile]) -> Iterator[Found]:
+        """A file that is no corpus gets a note that says why."""
+        for file in files:
+            try:
+                found = list(self._found_in(file))
+            except InputError as error:
+                reason = " ".join(str(error).removeprefix(str(file)).lstrip(":").split())
+                file.note(f"skipped, at line {reason}" if error.line else f"skipped: {reason}")
+            else:
+                yield from found
+
+    def is_table(self, file: TextFile) -> tuple[bool, TextFile]:
+        """Whether a file has named columns or whole sentences, unlike a `.norm` file; and the file to go on with."""
+        suffix = file.plain_path.suffix.lower()
+        if suffix in (*RECORD_SUFFIXES, ".csv") or self.options.raw_column or self.options.norm_column:
+            return True, file
+        if ".norm" in file.path.suffixes:
+            return False, file
+        first, file = file.peek()
+        rows = _first_rows(first)
+        has_sentences = sum(len(row) > 1 and " " in row[0].strip() for row in rows) * 2 > len(rows)
+        return has_sentences or (bool(rows) and len(rows[0]) > 2 and bool(_known_names(rows[0]))), file
+
+    def by_language(self, file: TextFile) -> dict[str, Records]:
+        """Records that name no language, and all rows of a CSV file, are under the empty name."""
+        is_csv = file.plain_path.suffix.lower() not in RECORD_SUFFIXES
+        records = self._csv_records(file) if is_csv else read_records(file, every_column=True)
+        if not isinstance(records[0], dict) or self._has_official_keys(records[0]):
+            return grouped_by_language(file, records)
+        raw, norm = self._columns(file, records)
+        converted = []
+        for number, record in enumerate(records, 1):
+            if not isinstance(record, dict) or raw not in record or norm not in record:
+                cause = f"record {number:,} lacks {quote(raw)} or {quote(norm)}."
+                raise file.error(None, cause, "Give every record both, or remove it.")
+            language = {"lang": record["lang"]} if "lang" in record and not is_csv else {}
+            if (pair := self._tokens(file, number, record[raw], record[norm], language.get("lang"))) is not None:
+                converted.append({"raw": pair[0], "norm": pair[1], **language})
+        if not converted:
+            raise file.error(None, "the file holds no text.", "Give a raw sentence and its normalization in each row.")
+        return grouped_by_language(file, converted)
+
+    def _found_in(self, file: TextFile) -> Iterator[Found]:
+        if file.plain_path.name.endswith(".pred"):
+            raise file.error(None, "its name marks it as a system's output.", "If it is gold, rename it.")
+        is_table, peeked = self.is_table(file)
+        if is_table:
+            for language, records in self.by_language(peeked).items():
+                yield Found(str(file), records.examples, language or None)
+        else:
+            check_two_columns(file, peeked.peek()[0])
+            yield Found(str(file), partial(self._read_two_columns, file))
+
+    def _read_two_columns(self, file: TextFile) -> Split:
+        content = read_norm(file, self.options.quotes)
+        return Split(content.raw, content.norm, tuple(file.notes))
+
+    def _has_official_keys(self, record: dict[str, Any]) -> bool:
+        is_chosen = self.options.raw_column or self.options.norm_column
+        names = _known_names(list(record))
+        return not is_chosen and isinstance(record.get("raw"), list) and ("norm" in record or not names)
+
+    def _csv_records(self, file: TextFile) -> list[Any]:
+        first, file = file.peek()
+        header = first.lstrip("\n").partition("\n")[0]
+        delimiter = "\t" if "\t" in header else max(",;", key=header.count)
+        # Tabs need no quotes, so a tweet may open one that it never closes.
+        is_bare = delimiter == "\t" and not _has_spreadsheet_quotes(first)
+        quoting: Any = csv.QUOTE_NONE if is_bare else csv.QUOTE_MINIMAL
+        reader = csv.reader((f"{line}\n" for line in file.lines()), delimiter=delimiter, quoting=quoting, strict=True)
+        rows: list[list[str]] = []
+        try:
+            for row in reader:
+                if not any(map(str.strip, row)):
+                    continue
+                if rows and len(row) != len(rows[0]):
+                    cause = f"this row has {len(row)} columns, and the first has {len(rows[0])}."
+                    raise file.error(reader.line_num, cause, "Put quotes around a text that holds the separator.")
+                rows.append(row)
+        except csv.Error as error:
+            raise file.error(reader.line_num, f"this is not CSV ({error}).", "Is a quote left open?") from None
+        chosen = (self.options.raw_column, self.options.norm_column)
+        if rows and all(str(name).isdigit() for name in chosen):
+            names = [str(number) for number in range(1, len(rows[0]) + 1)]
+            rows = rows[1:] if _known_names([name.strip() for name in rows[0]]) else rows
+        else:
+            names = [name.strip() for name in rows.pop(0)] if rows else []
+        if not rows:
+            raise file.error(None, "the file holds no rows.", "Give a header, then a pair of sentences in each row.")
+        return [dict(zip(names, row, strict=True)) for row in rows]
+
+    def _columns(self, file: TextFile, records: Sequence[Any]) -> tuple[str, str]:
+        names = list(records[0])
+        listed = ", ".join(map(quote, names[:10]))
+        remedy = f"Add {NAME_THE_COLUMNS}. In a CSV file without a header, the names are 1, 2 and so on."
+        raw, norm = self.options.raw_column, self.options.norm_column
+        if raw and norm:
+            if missing := [name for name in (raw, norm) if name not in names]:
+                raise file.error(None, f"it has no column {quote(missing[0])}, but {listed}.", remedy)
+            return raw, norm
+        known = _known_names(names)
+        if not known or raw not in (None, known[0]) or norm not in (None, known[1]):
+            raise file.error(None, f"nothing tells which of {listed} is raw text, and which normalized.", remedy)
+        sample = [record for record in records[:SAMPLE_ROWS] if isinstance(record, dict)]
+        if not _are_alike([(_text(record.get(known[0])), _text(record.get(known[1]))) for record in sample]):
+            cause = f"{quote(known[1])} does not look like a normalization of {quote(known[0])}."
+            raise file.error(None, cause, f"If it is one, add {NAME_THE_COLUMNS}.")
+        return known
+
+    def _tokens(self, file: TextFile, number: int, raw: Any, norm: Any, language: Any) -> tuple[Any, Any] | None:
+        """The tokens and the normalization of each, or nothing for a blank row."""
+        from sharedtask_lexnorm.raw_text.tokenizer import tokenizer_for
+        from sharedtask_lexnorm.rewriting import to_tokens
+
+        if not isinstance(norm, str) or not (isinstance(raw, str) or _is_token_list(raw)):
+            return raw, norm  # a list for each, which `Records` checks
+        tokenize = tokenizer_for(language if isinstance(language, str) else self.subset, self.options.tokenized)
+        tokens = tokenize(raw) if isinstance(raw, str) else raw
+        if bool(tokens) != bool(norm.strip()):
+            cause = f"record {number:,} has text on one side only."
+            raise file.error(None, cause, "Repeat a sentence that needs no change, or remove the record.")
+        if not tokens or norm == raw:
+            return (tokens, tokens) if tokens else None
+        return tokens, to_tokens(tokens, " ".join(tokenize(norm)))
+
+
+def check_two_columns(file: TextFile, start: str) -> None:
+    """Refuse a file whose first lines are not words with their normalizations."""
+    rows = _first_rows(start)
+    pairs = [(row[0], row[1]) for row in rows if len(row) > 1]
+    remedy = "If it is raw<TAB>normalization after all, give it a name that ends in .norm."
+    if len(pairs) * 2 <= len(rows):
+        raise file.error(
+            None, "it does not have two columns with a tab between them.", "A line is raw<TAB>normalization."
+        )
+    if looks_like_conll(start) or not _are_alike(pairs):
+        raise file.error(None, "its second column does not look like a normalization of its first.", remedy)
+
+
+def _first_rows(start: str) -> list[list[str]]:
+    return [line.split("\t") for line in start.split("\n", SAMPLE_ROWS)[:SAMPLE_ROWS] if line.strip()]
+
+
+def _has_spreadsheet_quotes(start: str) -> bool:
+    """A spreadsheet leaves no quote bare, and doubles those of the text."""
+    quoted = [field for row in _first_rows(start) for field in row if '"' in field]
+    return all(re.fullmatch(r'"(?:[^"]|"")*+"', field) for field in quoted) and any('""' in each for each in quoted)
+
+
+def _known_names(names: Sequence[str]) -> tuple[str, str] | None:
+    """The raw and the normalized column, if exactly one name says each. `normalized_text` says the second."""
+    words = {name: re.split(r"[\W_]+", name.lower()) for name in names}
+    norms = [name for name in names if len(words[name]) < 3 and any(map(NORM_NAMES.fullmatch, words[name]))]
+    raws = [name for name in names if name not in norms and all(map(RAW_NAMES.fullmatch, words[name]))]
+    return (raws[0], norms[0]) if len(raws) == len(norms) == 1 else None
+
+
+def _is_token_list(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(token, str) for token in value)
+
+
+def _text(value: Any) -> str:
+    return " ".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
+def _are_alike(pairs: Sequence[tuple[str, str]]) -> bool:
+    """Normalization keeps many of a text's characters, and a translation has other words."""
+    from rapidfuzz.distance import Indel
+
+    texts = [(raw.lower()[:1000], norm.lower()[:1000]) for raw, norm in pairs]
+    if sum(Indel.normalized_similarity(*pair) for pair in texts) < LEAST_SIMILARITY * len(texts):
+        return False
+    sentences = [(raw.split(), norm.split()) for raw, norm in texts if raw.count(" ") > 3]
+    return sum(Indel.normalized_similarity(*pair) for pair in sentences) >= LEAST_SIMILARITY / 2 * len(sentences)

@@ -1,0 +1,1 @@
+"""Text as people write it: cutting a line into tokens, and putting their normalizations back."""
