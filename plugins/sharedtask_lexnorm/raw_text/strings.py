@@ -34,9 +34,14 @@ class Strings(RawBatch[Sentences, Sentences]):
     def columns(self, predictions: Sentences) -> dict[str, list[Any]]:
         columns: dict[str, list[Any]] = {"normalized": self.texts(predictions)}
         if self.with_confidence:
-            columns["spans"] = [[span._asdict() for span in spans] for spans in self.spans(predictions)]
+            columns["spans"] = [list(map(_as_record, spans)) for spans in self.spans(predictions)]
         return columns
 
     def _results(self, predictions: Sentences) -> Iterator[list[str]]:
         sentences = iter(predictions)
         return (next(sentences) if tokens else [] for tokens in self.tokens)
+
+
+def _as_record(span: Span) -> dict[str, Any]:
+    """A confidence is rounded, since its last digits vary with the size of the batch."""
+    return span._asdict() | {"confidence": 1.0 if span.confidence is None else round(span.confidence, 3)}

@@ -53,7 +53,7 @@ _APOSTROPHES = ("'", "’", "‘")
 _QUOTATION = regex.compile(r"(?<!\S)(['‘])(\w\w(?:[^'‘’]|(?<=\w)['’](?=\w)){0,200}?)(?<=\S)(['’])(?!\w)")
 # Tokenized text has a space before these, and other text has none.
 _FREE_MARK = regex.compile(r"""[.,!?;:…]+|["“”()]""")
-_ATTACHED_MARK = regex.compile(r"""[\p{L}\p{M}\p{N}]["”)]*(?:,|[!?]+)["”)]*$""")
+_ATTACHED_MARK = regex.compile(r"""[\p{L}\p{M}\p{N}]["”)'’]*(?:,|[!?]+)["”)]*$""")
 
 
 class Chunk(NamedTuple):

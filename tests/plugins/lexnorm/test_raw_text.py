@@ -85,7 +85,7 @@ def test_predict_keeps_punctuation_and_spacing(cli, write):
         "predict --task multilexnorm --system mfr --train",
         train,
         "--input",
-        write("a", "u,  gonna\n \n2morrow!!\n"),
+        write("a", b"u,  gonna\n \n2morrow!!\n"),
     )
     assert cli(*predict).out == "you,  going to\n \ntomorrow!!\n"
     assert cli(*predict, "--option", "tokenized=true").out == "u,  going to\n \n2morrow!!\n"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import accumulate, chain, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
@@ -56,8 +56,6 @@ class Ranker(System[Sentences, list[Scored]]):
         self.fitted = learn(list(train.labelled), list(train.gold), self.word_lists, self.auxiliary, self.context)
 
     def predict(self, inputs: Sentences) -> list[list[Scored]]:
-        from threadpoolctl import threadpool_limits
-
         def normalize(batch: list[list[str]]) -> list[list[Scored]]:
             texts, confidences = self.fitted.normalize(batch, auxiliary, self.min_confidence)
             scored = list(map(Scored, texts, confidences.tolist()))
@@ -69,11 +67,14 @@ class Ranker(System[Sentences, list[Scored]]):
             threads = 1
         tokens_per_thread = min(len(inputs.ids), BATCH_TOKENS) / threads
         batches = _batches(inputs, max(tokens_per_thread, THREADED_TOKENS / 2))
-        if threads == 1:
+        if auxiliary.uses_all_threads:
             return list(chain.from_iterable(map(normalize, batches)))
-        # Idle BLAS threads would spin on the cores that these need.
-        with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
-            return list(chain.from_iterable(pool.map(normalize, batches)))
+        # Idle BLAS threads would spin on the cores that ours need, and take longer to wake than one sentence takes.
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            if threads == 1:
+                return list(chain.from_iterable(map(normalize, batches)))
+            with ThreadPoolExecutor(threads) as pool:
+                return list(chain.from_iterable(pool.map(normalize, batches)))
 
     def save(self, folder: Path) -> None:
         from . import storage
@@ -86,6 +87,14 @@ class Ranker(System[Sentences, list[Scored]]):
         from .model import Model
 
         self.fitted = storage.load(Model, folder / "ranker", partial(check_model, auxiliary=self.auxiliary))
+
+
+@cache
+def _thread_pools() -> Any:
+    """Finding the loaded libraries takes milliseconds, so it is done once."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def _batches(sentences: Sentences, most: float) -> Iterator[list[list[str]]]:
