@@ -18,6 +18,7 @@ from .helpers import number_words as number_words
 from .helpers import offsets_of as offsets_of
 from .helpers import open_output as open_output
 from .helpers import quote as quote
+from .helpers import read_rows as read_rows
 from .helpers import select_runs as select_runs
 from .helpers import shortened as shortened
 from .helpers import sum_runs as sum_runs
