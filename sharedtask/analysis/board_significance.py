@@ -8,6 +8,7 @@ from statistics import fmean
 
 from sharedtask.analysis.boards import Board, Row
 from sharedtask.analysis.run_tests import RunTests
+from sharedtask.analysis.score_columns import why_outside
 from sharedtask.base.errors import SharedTaskError
 from sharedtask.contract.task import Task
 from sharedtask.results.resampling import Interval
@@ -27,6 +28,8 @@ class BoardSignificance:
 
     def difference(self, a: Row, b: Row) -> Difference:
         """The paired test of two ranked rows. For single runs it gives the p-value that `compare` does."""
+        if reason := why_outside(self.board.columns.values()):
+            return Difference(a=a.overall.get(self.board.score), b=b.overall.get(self.board.score), untested=reason)
         return self._tests.difference(a.entries, b.entries, intervals=False)[0]
 
     def fill_in(self, tested: int, has_own_average: bool) -> None:
@@ -35,6 +38,9 @@ class BoardSignificance:
         Intervals were logged with each run. Those of means and other averages, and the tests, need counts.
         """
         board = self.board
+        if reason := why_outside(board.columns.values()):
+            board.notes.append(f"No intervals and no tests: {reason}.")
+            return
         for row in board.rows:
             if row.entry and not row.is_mean:
                 row.interval = self._logged_interval(row, row.entry, has_own_average)

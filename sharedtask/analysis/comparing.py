@@ -4,25 +4,27 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated
 
-from sharedtask.analysis.comparison_result import Change, Changes, Comparison, Contrast
+from sharedtask.analysis.comparison_result import Change, Changes, Comparison, Contrast, Side
 from sharedtask.analysis.error_analysis import EXAMPLES, mistakes_of
-from sharedtask.analysis.keywords import RUN_HELP, Examples, Limit
+from sharedtask.analysis.keywords import RUN_HELP, Examples, Limit, Phase, Score
 from sharedtask.analysis.ranking import rows_in_place_of
-from sharedtask.analysis.run_tests import RunTests
+from sharedtask.analysis.run_tests import RunTests, Seeds
+from sharedtask.analysis.score_columns import column_scores, common_score, why_outside
+from sharedtask.analysis.seeds import mean_scores, seeds_beside, spread
 from sharedtask.base.errors import InputError, SharedTaskError, UsageError, unknown
 from sharedtask.base.keywords import Keyword, command
 from sharedtask.contract.parts import Mistake
 from sharedtask.contract.task import Task
 from sharedtask.data import keywords
 from sharedtask.discovery.registry import get_task
-from sharedtask.results.labels import labels_of, short_id
-from sharedtask.results.record import Run
+from sharedtask.results.labels import labels_of, replacements, short_id, training_choices
+from sharedtask.results.record import Run, Scores
 from sharedtask.results.resampling import RESAMPLES, check_resampling
-from sharedtask.results.scores import subset_weights
-from sharedtask.results.significance import adjust
+from sharedtask.results.scores import average_of_run, subset_weights
+from sharedtask.results.significance import Difference, Weights, adjust
 from sharedtask.results.summaries import contamination
 from sharedtask.tracking import keywords as stored
 from sharedtask.tracking.gold import GoldFinder, GoldNotFound
@@ -41,10 +43,11 @@ def compare(
         RunReference | Sequence[RunReference], Keyword("One or more runs to test against it.", "B...", positional=True)
     ],
     *others: RunReference,
-    score: Annotated[str | None, Keyword("By default the one that ranks.", "NAME", "--score --metric")] = None,
+    score: Score = None,
     subsets: keywords.Subsets = None,
     split: stored.Split = None,
     dataset: stored.Dataset = None,
+    phase: Phase = None,
     resamples: Annotated[int, Keyword("For the test and the interval.", "N")] = RESAMPLES,
     seed: keywords.Seed = 0,
     limit: Limit = EXAMPLES,
@@ -57,6 +60,8 @@ def compare(
 ) -> Comparison:
     """Test `b`, and any others, against the baseline `a`, on the subsets that all of them have.
 
+    A system's name stands for all seeds of its latest run's configuration, which are tested by their mean.
+
     The tests need gold only where a run's counts were withheld and its folder is elsewhere. Where gold is found, up to
     `limit` examples show what each run fixed and broke; on a test split only if `examples` is true.
     """
@@ -66,7 +71,7 @@ def compare(
         raise UsageError("there is no run to test against the baseline.\nGive one or more as `b`.")
     task = get_task(task)
     finder = GoldFinder(data=data, gold=gold, inputs=inputs, options=options, encoding=encoding)
-    logged = LoggedRuns(task, split, dataset)
+    logged = LoggedRuns(task, split, dataset, phase=phase)
     entries = [logged.find(reference) for reference in references]
     runs = [entry.run for entry in entries]
     try:
@@ -74,9 +79,10 @@ def compare(
     except InputError as error:
         raise InputError("\n".join([str(error), *logged.notes])) from None
 
-    result = _test(task, entries, names, score or task.rules.ranking.score, finder, resamples, seed)
-    result.notes += [*logged.notes, *_not_on_the_board(logged, names)]
-    result.notes += _cautions(task, runs, names, chosen_by_user=bool(subsets))
+    sides = [_seeds(logged, *pair, names) for pair in zip(references, entries, strict=True)]
+    result = _test(task, sides, names, score or task.rules.ranking.score, finder, resamples, seed)
+    result.notes += _which_runs(logged, dict(zip(map(str, references), sides, strict=True)), names)
+    result.notes += _cautions(task, sides, names, chosen_by_user=bool(subsets))
 
     try:
         before, *afters = _mistakes(task, entries, names, finder)
@@ -93,34 +99,71 @@ def compare(
     for contrast, after in zip(result.contrasts, afters, strict=True):
         contrast.fixed = _only(before, after, shown)
         contrast.broke = _only(after, before, shown)
+    if any(len(seeds) > 1 for seeds in sides):
+        result.notes.append("What was fixed and broken is of each side's latest seed.")
     return result
+
+
+def _seeds(logged: LoggedRuns, reference: RunReference, entry: StoredRun, subsets: Sequence[str]) -> Seeds:
+    """An id or a folder means that run alone."""
+    if not isinstance(reference, str) or reference not in logged.named or entry.run.withdrawn:
+        return [entry]
+    usable = [each for each in logged.called(reference) if not (each.run.failed or each.run.withdrawn)]
+    return seeds_beside(entry, usable, subsets) or [entry]
 
 
 def _test(
     task: Task,
-    entries: Sequence[StoredRun],
+    sides: Sequence[Seeds],
     subsets: Sequence[str],
     score: str,
     finder: GoldFinder,
     resamples: int,
     seed: int,
 ) -> Comparison:
-    """The paired tests of each run against the first, with Holm's correction."""
-    labels = labels_of([entry.run for entry in entries], subsets)
-    for entry, label in zip(entries, labels, strict=True):
-        scores = set.intersection(*(set(entry.run.subsets[subset]) for subset in subsets))
+    """The paired tests of each side against the first, with Holm's correction."""
+    runs = [[entry.run for entry in seeds] for seeds in sides]
+    means = {position for position, seeds in enumerate(sides) if len(seeds) > 1}
+    labels = labels_of([seeds[-1] for seeds in runs], subsets, means=means)
+    for seeds, label in zip(runs, labels, strict=True):
+        scores = set.intersection(*(set(run.results[subset].scores) for run in seeds for subset in subsets))
         if score not in scores:
             raise unknown("score", score, scores, f"These are the scores of {label}.")
-    baseline, *others = entries
-    tests = RunTests(task, finder, score, subset_weights(task.rules, subsets))
-    resamples = tests.resamples(baseline, resamples)
+    weights = subset_weights(task.rules, subsets)
+    score_info = runs[0][-1].score_info
+    columns = column_scores(task.rules, score_info, score, subsets)
+    tests = RunTests(task, finder, score, weights)
+    reason = why_outside(columns.values())
+    resamples = resamples if reason else tests.resamples(sides[0][-1], resamples)
+    deviations = [spread([average_of_run(task.rules, run, weights).get(score) for run in seeds]) for seeds in runs]
     contrasts = []
-    for entry, label in zip(others, labels[1:], strict=True):
-        overall, by_subset = tests.difference([baseline], [entry], resamples=resamples, seed=seed)
-        contrasts.append(Contrast(entry.run, label, overall, by_subset))
+    for number in range(1, len(sides)):
+        if reason:
+            overall, by_subset = _untested(task, runs[0], runs[number], weights, score, reason)
+        else:
+            overall, by_subset = tests.difference(sides[0], sides[number], resamples=resamples, seed=seed)
+        contrasts.append(Contrast(Side(runs[number], labels[number], deviations[number]), overall, by_subset))
     adjust([contrast.overall for contrast in contrasts])
     adjust([test for contrast in contrasts for test in contrast.subsets.values()])
-    return Comparison(baseline.run, labels[0], score, baseline.run.score_info[score], contrasts, resamples, seed)
+    baseline = Side(runs[0], labels[0], deviations[0])
+    return Comparison(baseline, score, common_score(columns, score_info[score]), columns, contrasts, resamples, seed)
+
+
+def _untested(
+    task: Task, a: Sequence[Run], b: Sequence[Run], weights: Weights, score: str, reason: str
+) -> tuple[Difference, dict[str, Difference]]:
+    """The differences in a score that cannot be resampled: in the average, and in each subset."""
+
+    def difference(scores_of: Callable[[Run], Scores]) -> Difference:
+        first, second = (mean_scores(list(map(scores_of, seeds))).get(score) for seeds in (a, b))
+        if first is None or second is None:
+            return Difference(a=first, b=second)
+        return Difference(a=first, b=second, difference=second - first, untested=reason)
+
+    def on(subsets: Weights) -> Difference:
+        return difference(lambda run: average_of_run(task.rules, run, subsets))
+
+    return on(weights), {subset: on({subset: 1.0}) for subset in weights}
 
 
 def _mistakes(task: Task, entries: Sequence[StoredRun], subsets: Sequence[str], finder: GoldFinder) -> list[Mistakes]:
@@ -169,20 +212,34 @@ def _common_subsets(task: Task, runs: Sequence[Run], wanted: str | Sequence[str]
     return names
 
 
-def _not_on_the_board(logged: LoggedRuns, subsets: Sequence[str]) -> list[str]:
-    """Notes on named runs that no board shows: a name means the latest run, and a board has the best."""
+def _which_runs(logged: LoggedRuns, sides: Mapping[str, Seeds], subsets: Sequence[str]) -> list[str]:
+    """What each name was taken to mean, and whether a board, which has the best and not the latest, shows that."""
     notes = []
-    for name, entry in logged.named.items():
-        for row in rows_in_place_of(logged, entry, subsets):
-            ids = ", ".join(each.short_id for each in row.entries)
-            shown = f"the mean of {len(row.entries)} seeds ({ids})" if row.is_mean else f"the run {ids}"
-            notes.append(f"The run {entry.short_id} is not the one on the leaderboard, where {name} is {shown}.")
+    for name, single in zip(logged.named, logged.notes, strict=True):
+        seeds = sides[name]
+        notes.append(f"{name} is {_described(seeds)}." if len(seeds) > 1 else single)
+        for row in rows_in_place_of(logged, seeds, subsets):
+            notes.append(f"That is not what stands on the leaderboard, where {name} is {_described(row.entries)}.")
     return list(dict.fromkeys(notes))
 
 
-def _cautions(task: Task, runs: Sequence[Run], subsets: Sequence[str], chosen_by_user: bool) -> list[str]:
+def _described(seeds: Seeds) -> str:
+    ids = ", ".join(entry.short_id for entry in seeds)
+    return f"the mean of {len(seeds)} seeds ({ids})" if len(seeds) > 1 else f"the run {ids}"
+
+
+def _cautions(task: Task, sides: Sequence[Seeds], subsets: Sequence[str], chosen_by_user: bool) -> list[str]:
     """What does not stop a comparison, but belongs in its reading."""
+    runs = [seeds[-1].run for seeds in sides]
     notes = []
+    for seeds, label in zip(sides, labels_of(runs, ()), strict=True):
+        run = seeds[-1].run
+        if replaced := replacements([entry.run for entry in seeds], subsets):
+            notes.append(f"{label} had {replaced} by the task's neutral one.")
+        if run.withdrawn or (run.receipt and run.receipt.late):
+            notes.append(f"{label} has no rank: it was {'withdrawn' if run.withdrawn else 'late'}.")
+    if len(phases := dict.fromkeys(run.receipt.phase for run in runs if run.receipt)) > 1:
+        notes.append(f"The submissions are from different phases: {' and '.join(phases)}. --phase chooses one.")
     for run in runs:
         if seen := [subset for subset in subsets if subset in run.contaminated]:
             which = f"The run {short_id(run)} of {run.system.name}"
@@ -192,7 +249,8 @@ def _cautions(task: Task, runs: Sequence[Run], subsets: Sequence[str], chosen_by
     if len(tracks := dict.fromkeys(run.track for run in runs)) > 1:
         notes.append(f"The runs are in different tracks: {' and '.join(tracks)}.")
     used = [{run.results[subset].train_digest for run in runs} - {None} for subset in subsets]
-    if any(len(digests) > 1 for digests in used) or len({run.train_on for run in runs} - {None}) > 1:
+    choices = {(run.train_on, repr(training_choices(run))) for run in runs if run.train_on}
+    if any(len(digests) > 1 for digests in used) or len(choices) > 1:
         notes.append("The runs were trained on different data.")
     if task.rules.ranking.by == "subset" and len(subsets) > 1:
         notes.append(f"{task.name} ranks each subset on its own; the average is no official score.")

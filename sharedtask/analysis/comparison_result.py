@@ -8,7 +8,8 @@ from typing import Any
 
 import msgspec
 
-from sharedtask.display.tables import Cell, Table, interval_text, p_cell
+from sharedtask.analysis.score_columns import column_heading, interval_cell
+from sharedtask.display.tables import Cell, Table, p_cell
 from sharedtask.results.labels import short_id
 from sharedtask.results.record import Run, ScoreInfo
 from sharedtask.results.resampling import ALPHA
@@ -38,34 +39,81 @@ class Changes(msgspec.Struct, kw_only=True):
 
 
 @dataclass
-class Contrast:
-    """One run against the baseline."""
+class Side:
+    """One run or, oldest first, the seeds whose mean is compared."""
 
-    run: Run
+    runs: list[Run]
     label: str
+    deviation: float | None = None
+    """The sample standard deviation of the seeds' scores."""
+
+    def describe(self, decimals: int) -> str:
+        if len(self.runs) == 1:
+            return f"the run {short_id(self.runs[0])}"
+        spread = "" if self.deviation is None else f" (sd {self.deviation:.{decimals}f})"
+        return f"the mean of {len(self.runs)} seeds{spread}"
+
+    def as_json(self) -> dict[str, Any]:
+        run = self.runs[-1]
+        return {
+            "system": run.system.name,
+            "label": self.label,
+            "run_id": run.run_id,
+            "track": run.track,
+            "contaminated": list(run.contaminated),
+            "seeds": sorted(each.seed for each in self.runs if each.seed is not None),
+            "run_ids": [each.run_id for each in self.runs],
+            "sd": self.deviation,
+        }
+
+
+@dataclass
+class Contrast:
+    """One side against the baseline."""
+
+    b: Side
     overall: Difference
     subsets: dict[str, Difference]
     fixed: Changes | None = None
     """`None` without the gold."""
     broke: Changes | None = None
 
+    @property
+    def run(self) -> Run:
+        """B's latest."""
+        return self.b.runs[-1]
+
+    @property
+    def label(self) -> str:
+        return self.b.label
+
     def as_json(self) -> dict[str, Any]:
         parts = {"overall": self.overall, "subsets": self.subsets, "fixed": self.fixed, "broke": self.broke}
-        return {"b": _identity(self.run, self.label), **msgspec.to_builtins(parts)}
+        return {"b": self.b.as_json(), **msgspec.to_builtins(parts)}
 
 
 @dataclass
 class Comparison:
     """One or more runs, each tested against a baseline."""
 
-    baseline: Run
-    label: str
+    a: Side
     score: str
     score_info: ScoreInfo
+    columns: dict[str, ScoreInfo]
+    """What the score is on each subset."""
     contrasts: list[Contrast]
     resamples: int
     seed: int
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def baseline(self) -> Run:
+        """A's latest run."""
+        return self.a.runs[-1]
+
+    @property
+    def label(self) -> str:
+        return self.a.label
 
     @property
     def overall(self) -> Difference:
@@ -88,7 +136,7 @@ class Comparison:
             "lower_is_better": self.score_info.lower_is_better,
             "resamples": self.resamples,
             "seed": self.seed,
-            "a": _identity(self.baseline, self.label),
+            "a": self.a.as_json(),
             **first.as_json(),
             "others": [contrast.as_json() for contrast in others],
             "notes": self.notes,
@@ -106,7 +154,9 @@ class Comparison:
         table = Table(self.score_info.label, headings)
         for contrast in self.contrasts:
             for name, test in [*contrast.subsets.items(), ("overall", contrast.overall)]:
-                figures = [test.a, test.b, test.difference, *(test.interval or (None, None))]
+                decimals = self.columns.get(name, self.score_info).decimals
+                values = [test.a, test.b, test.difference, *(test.interval or (None, None))]
+                figures = [Cell(value, digits=decimals) for value in values]
                 table.rows.append(
                     [self.label, contrast.label, name, *figures, p_cell(test.p_value), p_cell(test.p_adjusted)]
                 )
@@ -125,7 +175,8 @@ class Comparison:
         if not test.is_significant:
             return f"{contrast.label} and {self.label} do not differ significantly in {label} ({p})."
         direction = "better" if (test.difference < 0) == self.score_info.lower_is_better else "worse"
-        return f"{contrast.label} is {direction} than {self.label} by {abs(test.difference):.2f} {label} ({p})."
+        gap = f"{abs(test.difference):.{self.score_info.decimals}f}"
+        return f"{contrast.label} is {direction} than {self.label} by {gap} {label} ({p})."
 
     def _differences(self, contrast: Contrast) -> Table:
         run = self.baseline
@@ -136,30 +187,39 @@ class Comparison:
         table = Table(title, ["Subset", "A", "B", "B - A", "95% interval", "p"])
         if corrected:
             table.headings.append("Holm p")
-        table.rows = [self._row(subset, test, corrected) for subset, test in contrast.subsets.items()]
+        for subset, test in contrast.subsets.items():
+            heading = column_heading(subset, self.columns, contrast.subsets)
+            table.rows.append(self._row(heading, test, corrected, self.columns[subset].decimals))
         if several:
-            table.footer = [self._row("average", contrast.overall, corrected)]
+            table.footer = [self._row("average", contrast.overall, corrected, self.score_info.decimals)]
         method = f"paired randomization test over sentences, {self.resamples:,} resamples, seed {self.seed}"
         holm = ", after Holm's correction" if corrected else ""
         table.captions = [self.verdict(contrast)]
         if any(test.p_value is not None for test in contrast.subsets.values()):
             table.captions.append(f"{SIGNIFICANT} p < {ALPHA}{holm} ({method}).")
-        table.captions.append(f"A is the run {short_id(run)}, and B is the run {short_id(contrast.run)}.")
+        if pooled := [group for group in self.columns if group not in contrast.subsets]:
+            table.captions.append(f"In the average, these groups are each scored as one text: {', '.join(pooled)}.")
+        a, b = (side.describe(self.score_info.decimals) for side in (self.a, contrast.b))
+        table.captions.append(f"A is {a}, and B is {b}.")
+        if len(self.a.runs) > 1 or len(contrast.b.runs) > 1:
+            table.captions.append(
+                "A mean's interval and test cover the choice of sentences; sd is the spread over seeds."
+            )
         if contrast.fixed and contrast.broke:
             table.captions.append(f"B fixed {contrast.fixed.count:,} and broke {contrast.broke.count:,}.")
         return table
 
-    def _row(self, name: str, test: Difference, corrected: bool) -> list[Any]:
+    def _row(self, name: str, test: Difference, corrected: bool, decimals: int) -> list[Any]:
         gain = test.difference or 0
         if self.score_info.lower_is_better:
             gain = -gain
         a, b, difference = (math.nan if value is None else value for value in (test.a, test.b, test.difference))
         row = [
             name,
-            Cell(a, bold=gain < 0),
-            Cell(b, bold=gain > 0),
-            Cell(difference, mark=SIGNIFICANT if test.is_significant else ""),
-            interval_text(test.interval),
+            Cell(a, bold=gain < 0, digits=decimals),
+            Cell(b, bold=gain > 0, digits=decimals),
+            Cell(difference, mark=SIGNIFICANT if test.is_significant else "", digits=decimals),
+            interval_cell(test.interval, decimals),
             p_cell(test.p_value),
         ]
         if corrected:
@@ -177,13 +237,3 @@ class Comparison:
                     rows = [row[:-1] for row in rows]
                 tables.append(Table(f"What {contrast.label} {verb} most often", headings, rows, key_columns=2))
         return tables
-
-
-def _identity(run: Run, label: str) -> dict[str, Any]:
-    return {
-        "system": run.system.name,
-        "label": label,
-        "run_id": run.run_id,
-        "track": run.track,
-        "contaminated": list(run.contaminated),
-    }

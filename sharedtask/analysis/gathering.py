@@ -9,7 +9,9 @@ from typing import NamedTuple
 
 from sharedtask.analysis.boards import Board, Row
 from sharedtask.analysis.scopes import Scope
+from sharedtask.analysis.score_columns import column_scores
 from sharedtask.contract.task import Task
+from sharedtask.results.labels import training_choices
 from sharedtask.results.record import Run
 from sharedtask.results.scores import average_of_run, equal_weights, subset_weights
 from sharedtask.text.columns import digest_of
@@ -23,10 +25,15 @@ class _BoardKey(NamedTuple):
     track: str
     sample: bool
     train_digest: str | None
+    training: str
+    limit: int | None
 
 
 def gather(task: Task, entries: list[StoredRun], score: str, scope: Scope) -> list[Board]:
-    """A board for each kind of whole run. A partial run joins the boards that agree with it on the subsets it has."""
+    """A board for each kind of whole run. A partial run joins the boards that agree with it on the subsets it has.
+
+    Each phase has boards of its own, and runs that are no submissions stand on those of every phase.
+    """
 
     def whole_runs_first(row: Row) -> tuple[object, ...]:
         return bool(row.unranked), -len(row.subsets), row.contaminated
@@ -50,7 +57,17 @@ def gather(task: Task, entries: list[StoredRun], score: str, scope: Scope) -> li
             boards[key] = _new_board(task, run, score, scope, row)
             first_runs[boards[key]] = run
         boards[key].rows.append(row)
-    return list(boards.values())
+    return [own for board in boards.values() for own in _by_phase(board)]
+
+
+def _by_phase(board: Board) -> Iterator[Board]:
+    phases = sorted({row.receipt.phase for row in board.rows if row.receipt})
+    if not phases:
+        yield board
+    for phase in phases:
+        rows = [row for row in board.rows if not row.receipt or row.receipt.phase == phase]
+        rows = [replace(row, is_organizers=not row.receipt) for row in rows]
+        yield replace(board, phase=phase, rows=rows, notes=list(board.notes), distinctions=[])
 
 
 def _rows(task: Task, entries: list[StoredRun], scope: Scope) -> Iterator[Row]:
@@ -71,6 +88,11 @@ def _rows(task: Task, entries: list[StoredRun], scope: Scope) -> Iterator[Row]:
             system=run.system.name,
             overall=overall,
             subsets=own,
+            pooled={
+                group: run.groups[group]
+                for group in task.rules.pooled
+                if group in run.groups and own.keys() >= set(task.rules.groups[group])
+            },
             entries=[entry],
             contaminated=[subset for subset in run.contaminated if subset in own],
             unranked=_why_partial(list(own), needed),
@@ -86,12 +108,21 @@ def _why_partial(present: Sequence[str], needed: Sequence[str]) -> str:
 
 
 def _key(task: Task, run: Run, subsets: list[str]) -> _BoardKey:
-    return _BoardKey(run.signature_of(subsets), run.track, run.sample, _train_digest(task, run, subsets))
+    digest, training = _train_digest(task, run, subsets), repr(_training(task, run))
+    return _BoardKey(run.signature_of(subsets), run.track, run.sample, digest, training, run.limit)
+
+
+def _limits_training(task: Task, run: Run) -> bool:
+    track = task.rules.tracks.get(run.track)
+    return track is not None and not track.outside_resources
+
+
+def _training(task: Task, run: Run) -> dict[str, object]:
+    return training_choices(run) if _limits_training(task, run) else {}
 
 
 def _train_digest(task: Task, run: Run, subsets: list[str]) -> str | None:
-    track = task.rules.tracks.get(run.track)
-    if track is None or track.outside_resources:
+    if not _limits_training(task, run):
         return None
     digests = [run.results[subset].train_digest for subset in subsets]
     return digest_of(json.dumps(digests))[:12] if any(digests) else "unknown"
@@ -108,12 +139,16 @@ def _new_board(task: Task, run: Run, score: str, scope: Scope, first: Row) -> Bo
         score=score,
         score_info=run.score_info,
         weights=equal_weights(subsets) if scope.subsets else subset_weights(task.rules, subsets),
+        columns=column_scores(task.rules, run.score_info, score, subsets),
+        training=_training(task, run),
         sample=run.sample,
         train_digest=_train_digest(task, run, subsets),
         whole=not first.unranked,
     )
     if run.sample:
         board.notes.append("This is the small bundled sample: its scores say nothing about the real data.")
-    if not board.whole:
+    if run.limit is not None:
+        board.notes.append(f"These are trials on the first {run.limit:,} sentences of each subset.")
+    elif not board.whole:
         board.notes.append(f"No run here has every subset, so none has a rank. Try --rank-by {','.join(subsets)}.")
     return board

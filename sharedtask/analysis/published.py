@@ -75,6 +75,7 @@ def boards_of(task: Task, results: Sequence[Results], score: str, scope: Sequenc
             split=table.split,
             score=score,
             score_info={score: _score_info(task, score)},
+            columns=dict.fromkeys(scope or table.subsets, _score_info(task, score)),
             weights=equal_weights(scope) if scope else subset_weights(task.rules, table.subsets),
         )
         for table in results
@@ -110,7 +111,12 @@ def _score_info(task: Task, score: str) -> ScoreInfo:
     for metric in task.offers.metrics:
         if score in (metric.name, *metric.labels, *metric.lower_is_better):
             label = metric.labels.get(score, score)
-            return ScoreInfo(metric=score, label=label, lower_is_better=score in metric.lower_is_better)
+            return ScoreInfo(
+                metric=score,
+                label=label,
+                lower_is_better=score in metric.lower_is_better,
+                decimals=metric.decimals.get(score, 2),
+            )
     return ScoreInfo(metric=score, label=score)
 
 
@@ -139,6 +145,8 @@ def _obstacle(task: Task, table: Results, board: Board, run: Run) -> str | None:
         return "" if board.train_digest is None and table.track in ("", board.track) else "another track"
     if board.track != table.track:
         return f"{table.track} track"
+    if board.training:
+        return "other training data"
     for subset in board.weights:
         pin = dataset.digests.get(f"{subset}/train")
         used = run.results[subset].train_digest

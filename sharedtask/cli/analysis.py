@@ -1,12 +1,15 @@
-"""`leaderboard`, `compare`, `errors` and `report`."""
+"""`leaderboard`, `table`, `compare`, `errors` and `report`."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from sharedtask.cli.deriving import Call, calls
 from sharedtask.cli.options import Format, Formats
 from sharedtask.cli.output import emit, say
+
+if TYPE_CHECKING:
+    from sharedtask.analysis.results_table import ResultsTable
 
 
 @calls("leaderboard")
@@ -30,6 +33,21 @@ def leaderboard(
     else:
         emit(output_format, result.as_json(), result.tables(wide))
     for note in result.notes:
+        say(note)
+
+
+@calls("table")
+def table(call: Call[Any], output_format: Format = Formats.table) -> None:
+    """Tabulate systems by subsets for a paper, with the mean and spread over seeds."""
+    show_table(call(), output_format)
+
+
+def show_table(result: "ResultsTable", output_format: Formats, value: Any = None) -> None:
+    """`value` is printed as JSON in place of the table's own."""
+    is_flat = output_format is Formats.csv
+    emit(output_format, value or result.as_json(), [result.flat_table()] if is_flat else result.tables())
+    # A CSV file has no captions.
+    for note in [*result.captions, *result.notes] if is_flat else result.notes:
         say(note)
 
 

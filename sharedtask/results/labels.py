@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from sharedtask.results.record import Run
@@ -12,11 +12,18 @@ from sharedtask.results.record import Run
 SHORT_ID = 8
 SEED = "seed"
 CONTAMINATED = "contaminated"
+TEAM = "team:"
+"""Before a team's name, which keeps it apart from the names of systems."""
 _VALUE_LENGTH = 30
 
 
 def short_id(run: Run) -> str:
     return (run.run_id or run.id)[:SHORT_ID]
+
+
+def name_of(run: Run) -> str:
+    """Its system's name or, for a submission, `team:NAME`."""
+    return f"{TEAM}{run.receipt.team}" if run.receipt else run.system.name
 
 
 def changed_settings(run: Run) -> dict[str, Any]:
@@ -26,7 +33,19 @@ def changed_settings(run: Run) -> dict[str, Any]:
         settings[SEED] = run.seed
     if run.train_on not in (None, "train"):
         settings["train_on"] = run.train_on
-    return settings
+    return settings | training_choices(run)
+
+
+def training_choices(run: Run) -> dict[str, Any]:
+    """Where it did not learn from all of each evaluated subset's own training data."""
+    choices = {"train_size": run.train_size, "train_subsets": ",".join(sorted(run.train_subsets))}
+    return {name: value for name, value in choices.items() if value not in (None, "")}
+
+
+def replacements(runs: Iterable[Run], subsets: Collection[str]) -> str:
+    """How many bad predictions on these subsets were replaced by the task's neutral one. Empty if none was."""
+    count = sum(result.replaced for run in runs for subset, result in run.results.items() if subset in subsets)
+    return f"{count:,} bad {'prediction' if count == 1 else 'predictions'} replaced" if count else ""
 
 
 def as_text(value: Any) -> str:
@@ -46,21 +65,29 @@ def labels_of(
 ) -> list[str]:
     """Each run's system, with the changed settings that not all of its runs share, and its id if it takes that too.
 
-    A run that is contaminated on any of `subsets` is marked. Those at the positions `means` stand for several seeds.
+    Other training data is always named, and a trial or a run that is contaminated on any of `subsets` is marked. The
+    runs at the positions `means` stand for their configuration, so their seed is not named.
     """
     by_system = defaultdict(list)
     for run in (*runs, *among):
-        by_system[run.system.name].append({as_word(*item) for item in changed_settings(run).items()})
+        by_system[name_of(run)].append({as_word(*item) for item in changed_settings(run).items()})
     shared = {system: set.intersection(*sets) for system, sets in by_system.items()}
+    shown = Counter(map(name_of, runs))
     labels = []
     for position, run in enumerate(runs):
-        settings = changed_settings(run)
-        if position in means:
-            settings.pop(SEED, None)
-        words = [word for item in settings.items() if (word := as_word(*item)) not in shared[run.system.name]]
+        words = [run.system.name]
+        if run.receipt:
+            team = name_of(run) if run.receipt.team in by_system else run.receipt.team
+            words = [f"{team}/{run.receipt.name}" if run.receipt.name and shown[name_of(run)] > 1 else team]
+        for name, value in changed_settings(run).items():
+            is_told = name in training_choices(run) or as_word(name, value) not in shared[name_of(run)]
+            if is_told and not (name == SEED and position in means):
+                words.append(as_word(name, value))
+        if run.is_trial:
+            words.append("(trial)")
         if any(subset in subsets for subset in run.contaminated):
             words.append(f"({CONTAMINATED})")
-        labels.append(" ".join([run.system.name, *words]))
+        labels.append(" ".join(words))
     times = Counter(labels)
     return [
         f"{label} ({short_id(run)})" if times[label] > 1 else label for run, label in zip(runs, labels, strict=True)

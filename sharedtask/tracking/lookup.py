@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import os
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,9 +13,11 @@ from pathlib import Path
 
 from sharedtask.base.errors import InputError, SharedTaskError, UsageError, quote, unknown
 from sharedtask.base.files import read_json
+from sharedtask.contract.rules import Rules
 from sharedtask.contract.task import Task
 from sharedtask.data.store import split_names
-from sharedtask.results.labels import short_id
+from sharedtask.results.labels import TEAM, as_word, changed_settings, name_of, short_id
+from sharedtask.results.receipt import ranking_submission
 from sharedtask.results.record import RUN_FORMAT, Run
 from sharedtask.results.run_folder import COUNTS, RECORD, RunFolder, read_counts
 from sharedtask.results.scores import Counts
@@ -27,7 +29,7 @@ from sharedtask.tracking.withholding import PREDICTIONS
 log = logging.getLogger("sharedtask")
 
 RunReference = str | Path | Run
-"""A run's id or its first characters, a system's name for its latest run, a run folder, or what `run` returned."""
+"""A run's id or its first characters, a system's name, `team:NAME`, a run folder, or what `run` returned."""
 _SHORTEST_ID = 6
 
 
@@ -47,6 +49,11 @@ class StoredRun:
     @property
     def short_id(self) -> str:
         return short_id(self.run)
+
+    @property
+    def run_ids(self) -> list[str | None]:
+        """In MLflow."""
+        return [self.run.run_id]
 
     @property
     def intervals(self) -> Intervals:
@@ -99,11 +106,14 @@ class StoredRun:
 
 @dataclass
 class LoggedRuns:
-    """A task's logged runs, narrowed by `--split` and `--dataset`. MLflow is opened only if they are asked for."""
+    """A task's logged runs, narrowed by the options below. MLflow is opened only if they are asked for."""
 
     task: Task
     split: str | None = None
     dataset: str | None = None
+    track: str | None = None
+    phase: str | None = None
+    """Runs that are no submissions belong to every phase."""
     named: dict[str, StoredRun] = field(default_factory=dict, init=False)
     """The run that each system's name was taken to mean."""
 
@@ -130,8 +140,36 @@ class LoggedRuns:
         datasets = {entry.run.dataset for entry in self.everything}
         if self.dataset and self.dataset not in {*datasets, *self.task.offers.datasets} and datasets:
             raise unknown("dataset", self.dataset, datasets, "These have logged runs.")
-        on_split = [entry for entry in self.everything if self.split in (None, entry.run.split)]
-        return [entry for entry in on_split if self.dataset in (None, entry.run.dataset)]
+        if self.track is not None and self.track not in self.task.rules.tracks:
+            raise unknown("track", self.track, self.task.rules.tracks)
+        if self.phase is not None and self.phase not in self.task.rules.phases:
+            raise unknown("phase", self.phase, self.task.rules.phases)
+        return [entry for entry in self.everything if self._is_wanted(entry.run)]
+
+    def _is_wanted(self, run: Run) -> bool:
+        if run.receipt and self.phase not in (None, run.receipt.phase):
+            return False
+        return (
+            self.split in (None, run.split) and self.dataset in (None, run.dataset) and self.track in (None, run.track)
+        )
+
+    def called(self, name: str) -> list[StoredRun]:
+        """All runs of a system or a team, oldest first. As in a label, settings narrow them: `mfr train_size=100`."""
+        if own := self._with_name(name):
+            return own
+        system, *words = name.split() or [""]
+        return [entry for entry in self._with_name(system) if _settings(entry.run).issuperset(words)]
+
+    def _with_name(self, name: str) -> list[StoredRun]:
+        """A system's name is never taken for a team's, but a team needs its prefix only where a system has its name."""
+        if own := [entry for entry in self.entries if name_of(entry.run) == name]:
+            return own
+        wanted = name.removeprefix(TEAM)
+        return [
+            entry
+            for entry in self.entries
+            if entry.run.receipt and wanted in (entry.run.receipt.team, entry.run.system.name)
+        ]
 
     def find(self, reference: RunReference, *, scored: bool = True) -> StoredRun:
         """The run of this task that a user means. One to hand in need not be `scored`."""
@@ -158,14 +196,9 @@ class LoggedRuns:
         return StoredRun(RunFolder(Path(reference).absolute()).record())
 
     def _find_logged(self, name: str, scored: bool) -> StoredRun:
-        if own := [entry for entry in self.entries if entry.run.system.name == name]:
-            usable = [entry for entry in own if not entry.run.failed and (entry.run.subsets or not scored)]
-            if not (usable or scored):
-                raise InputError(f"every logged run of {name} here has failed.\nRun it again, or give a run's id.")
-            latest = self.named[name] = (usable or own)[-1]
-            if latest is not own[-1]:
-                log.warning("the latest run of %s failed or has no scores, so this is %s.", name, latest.short_id)
-            return latest
+        if own := self.called(name):
+            self.named[name] = self._meant(name, own, scored)
+            return self.named[name]
         by_id = []
         if len(name) >= _SHORTEST_ID:
             by_id = [entry for entry in self.everything if str(entry.run.run_id).startswith(name)]
@@ -173,13 +206,54 @@ class LoggedRuns:
             raise UsageError(f"the ids of {len(by_id)} runs start with {quote(name)}.\nGive more of the id.")
         if by_id:
             return by_id[0]
-        systems = {entry.run.system.name for entry in self.entries}
+        systems = {name_of(entry.run) for entry in self.entries}
         hint = "a run's id, or its folder if it was not logged."
         if self.split:
             raise unknown(
                 f"system with a logged {self.split} run", name, systems, f"Run it on {self.split}, or give {hint}"
             )
         raise unknown("logged system or run", name, systems, f"Or give {hint}")
+
+    def _meant(self, name: str, own: Sequence[StoredRun], scored: bool) -> StoredRun:
+        """A system's latest run, or the submission of a team that ranks. A trial counts only if there is no other."""
+        present = [entry for entry in own if not entry.run.withdrawn] or own
+        real = [entry for entry in present if not entry.run.is_trial] or present
+        usable = [entry for entry in real if not entry.run.failed and (entry.run.subsets or not scored)]
+        if not (usable or scored):
+            raise InputError(f"every logged run of {name} here has failed.\nRun it again, or give a run's id.")
+        if usable and usable[-1].run.receipt:
+            return ranking_entry(self.task.rules, in_latest_phase(usable)) or usable[-1]
+        latest = (usable or real)[-1]
+        if latest is not real[-1]:
+            log.warning("the latest run of %s failed or has no scores, so this is %s.", name, latest.short_id)
+        return latest
+
+
+def in_latest_phase(entries: Sequence[StoredRun]) -> list[StoredRun]:
+    """Without the submissions to other phases than that of the last one received."""
+    receipts = [entry.run.receipt for entry in entries if entry.run.receipt]
+    last = max(receipts, key=lambda receipt: (not receipt.late, receipt.time), default=None)
+    return [entry for entry in entries if not (entry.run.receipt and last) or entry.run.receipt.phase == last.phase]
+
+
+def ranking_entry(rules: Rules, entries: Iterable[StoredRun], subset: str | None = None) -> StoredRun | None:
+    """Of one team's submissions to one phase, the one that ranks: on the average, or where each subset ranks, on that.
+
+    One that has every subset goes before those that have not, unless it is late.
+    """
+    present = [entry for entry in entries if entry.run.receipt and not entry.run.withdrawn]
+    in_time = [entry for entry in present if entry.run.receipt and not entry.run.receipt.late] or present
+    whole = [entry for entry in in_time if subset or entry.run.complete] or in_time
+    receipt = whole[0].run.receipt if whole else None
+    if receipt is None:
+        return None
+    select = rules.phases[receipt.phase].select if receipt.phase in rules.phases else "last"
+
+    def score(run: Run) -> float | None:
+        return (run.results[subset].scores if subset else run.overall).get(run.ranked_by)
+
+    chosen = ranking_submission([entry.run for entry in whole], select, score)
+    return next(entry for entry in whole if entry.run is chosen)
 
 
 def choose_subsets(task: Task, wanted: str | Sequence[str] | None, available: Sequence[str]) -> list[str]:
@@ -190,6 +264,12 @@ def choose_subsets(task: Task, wanted: str | Sequence[str] | None, available: Se
     if strays := [subset for subset in chosen if subset not in available]:
         raise unknown("subset", strays[0], available, "These have scores.")
     return sorted(set(chosen or available))
+
+
+def _settings(run: Run) -> set[str]:
+    """Every word that a label of the run can have."""
+    settings = {"seed": run.seed, "train_size": run.train_size or "all"} | run.system.params | changed_settings(run)
+    return {as_word(name, value) for name, value in settings.items()}
 
 
 def _waiting(task: Task) -> list[str]:

@@ -2,31 +2,13 @@
 
 import json
 import shutil
-from pathlib import Path
 
-import msgspec
 import pytest
 
 import sharedtask
-from sharedtask.results.run_folder import RunFolder
 from sharedtask.tracking.dashboard import landing_page
 
 BOARD = "leaderboard --task multilexnorm --format json"
-
-
-@pytest.fixture
-def trained(log):
-    """Log a run as if it had been trained here."""
-
-    def log_run(system, right, seed=0, overlap=0, split="dev", **params):
-        run = log(system, right, right, split=split, log=False)
-        run.seed, run.train_on = seed, "train"
-        run.system = msgspec.structs.replace(run.system, params=params, changed_params=list(params))
-        run.results["en"].overlap = overlap
-        RunFolder(Path(run.run_dir)).save(run)
-        return sharedtask.sync([run.run_dir]).runs[0]
-
-    return log_run
 
 
 def test_seeds_rank_by_their_mean(cli, trained):
@@ -47,8 +29,10 @@ def test_seeds_rank_by_their_mean(cli, trained):
     everything = cli(BOARD, "--all").json["boards"][0]["rows"]
     assert [row["rank"] for row in everything] == [1, 2, 3, *[None] * 6]
     said = cli("compare --task multilexnorm steady lucky").err
-    assert f"lucky is the run {latest.run_id[:8]}" in said
-    assert "where lucky is the mean of 3 seeds" in said
+    assert "lucky is the mean of 3 seeds" in said
+    assert latest.run_id[:8] in said
+    assert "where lucky" not in said
+    assert "where steady is the mean of 2 seeds" in said
 
 
 def test_a_mean_without_counts_has_the_logged_intervals(cli, trained, home, data):
