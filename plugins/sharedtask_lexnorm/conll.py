@@ -210,7 +210,7 @@ class Relabelling:
             return rows
         for column in self.tags:
             if (tag := row[column]) != "O":
-                first, last = _SPLIT_PREFIXES[tag[0]]
+                first, last = tuple(_SPLIT_PREFIXES[tag[0]])
                 for own, prefix in zip(rows, [first, *["I"] * (len(rows) - 2), last], strict=True):
                     own[column] = prefix + tag[1:]
         if self.is_tree and NO_SPACE in row[MISC]:
@@ -219,7 +219,8 @@ class Relabelling:
         return rows
 
     def _renumbered(self, groups: list[Group], made: list[list[list[str]]]) -> list[list[str]]:
-        numbers, count = {}, 0
+        numbers: dict[str, str] = {}
+        count = 0
         for group, rows in zip(groups, made, strict=True):
             numbers |= {self.words[place][0]: str(count + 1) for place in group.places}
             count += len(rows)

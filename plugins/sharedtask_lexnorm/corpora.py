@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import csv
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from sharedtask import Found, InputError, Split, TextFile
-from sharedtask.toolkit import quote
+from sharedtask import Found, InputError, Split, TextFile, UsageError
+from sharedtask.toolkit import quote, read_rows
 from sharedtask_lexnorm.conll import looks_like_conll
 from sharedtask_lexnorm.norm_files import read_norm
 from sharedtask_lexnorm.record_files import RECORD_SUFFIXES, read_records
@@ -40,9 +39,9 @@ class Corpora:
         for file in files:
             try:
                 found = list(self._found_in(file))
-            except InputError as error:
+            except (InputError, UsageError) as error:
                 reason = " ".join(str(error).removeprefix(str(file)).lstrip(":").split())
-                file.note(f"skipped, at line {reason}" if error.line else f"skipped: {reason}")
+                file.note(f"skipped, at line {reason}" if getattr(error, "line", None) else f"skipped: {reason}")
             else:
                 yield from found
 
@@ -64,15 +63,21 @@ class Corpora:
         records = self._csv_records(file) if is_csv else read_records(file, every_column=True)
         if not isinstance(records[0], dict) or self._has_official_keys(records[0]):
             return grouped_by_language(file, records)
-        raw, norm = self._columns(file, records)
+        raw, norm = self._columns(file, list(records[0]))
+        if not (self.options.raw_column and self.options.norm_column):
+            self._check_guess(file, records, raw, norm)
         converted = []
         for number, record in enumerate(records, 1):
             if not isinstance(record, dict) or raw not in record or norm not in record:
                 cause = f"record {number:,} lacks {quote(raw)} or {quote(norm)}."
                 raise file.error(None, cause, "Give every record both, or remove it.")
             language = {"lang": record["lang"]} if "lang" in record and not is_csv else {}
-            if (pair := self._tokens(file, number, record[raw], record[norm], language.get("lang"))) is not None:
-                converted.append({"raw": pair[0], "norm": pair[1], **language})
+            try:
+                tokens, norms = self.as_tokens(record[raw], record[norm], language.get("lang"))
+            except InputError as error:
+                raise InputError(f"{file}: record {number:,}: {error}") from None
+            if tokens or norms:
+                converted.append({"raw": tokens, "norm": norms, **language})
         if not converted:
             raise file.error(None, "the file holds no text.", "Give a raw sentence and its normalization in each row.")
         return grouped_by_language(file, converted)
@@ -99,35 +104,21 @@ class Corpora:
 
     def _csv_records(self, file: TextFile) -> list[Any]:
         first, file = file.peek()
-        header = first.lstrip("\n").partition("\n")[0]
+        header = first.lstrip(" \t\n").partition("\n")[0]
         delimiter = "\t" if "\t" in header else max(",;", key=header.count)
-        # Tabs need no quotes, so a tweet may open one that it never closes.
-        is_bare = delimiter == "\t" and not _has_spreadsheet_quotes(first)
-        quoting: Any = csv.QUOTE_NONE if is_bare else csv.QUOTE_MINIMAL
-        reader = csv.reader((f"{line}\n" for line in file.lines()), delimiter=delimiter, quoting=quoting, strict=True)
-        rows: list[list[str]] = []
-        try:
-            for row in reader:
-                if not any(map(str.strip, row)):
-                    continue
-                if rows and len(row) != len(rows[0]):
-                    cause = f"this row has {len(row)} columns, and the first has {len(rows[0])}."
-                    raise file.error(reader.line_num, cause, "Put quotes around a text that holds the separator.")
-                rows.append(row)
-        except csv.Error as error:
-            raise file.error(reader.line_num, f"this is not CSV ({error}).", "Is a quote left open?") from None
+        names = [name.strip(' "') for name in header.split(delimiter)]
         chosen = (self.options.raw_column, self.options.norm_column)
-        if rows and all(str(name).isdigit() for name in chosen):
-            names = [str(number) for number in range(1, len(rows[0]) + 1)]
-            rows = rows[1:] if _known_names([name.strip() for name in rows[0]]) else rows
-        else:
-            names = [name.strip() for name in rows.pop(0)] if rows else []
+        is_numbered = all(str(name).isdigit() for name in chosen)
+        columns = (str(chosen[0]), str(chosen[1])) if all(chosen) else self._columns(file, names)
+        batches = read_rows(file, columns, header=not is_numbered)
+        rows = [row for batch in batches for row in zip(*batch.cells, strict=True)]
+        if is_numbered and _known_names(names):
+            rows = rows[1:]  # it has a header after all
         if not rows:
             raise file.error(None, "the file holds no rows.", "Give a header, then a pair of sentences in each row.")
-        return [dict(zip(names, row, strict=True)) for row in rows]
+        return [{name: cell or "" for name, cell in zip(columns, row, strict=True)} for row in rows]
 
-    def _columns(self, file: TextFile, records: Sequence[Any]) -> tuple[str, str]:
-        names = list(records[0])
+    def _columns(self, file: TextFile, names: Sequence[str]) -> tuple[str, str]:
         listed = ", ".join(map(quote, names[:10]))
         remedy = f"Add {NAME_THE_COLUMNS}. In a CSV file without a header, the names are 1, 2 and so on."
         raw, norm = self.options.raw_column, self.options.norm_column
@@ -138,27 +129,38 @@ class Corpora:
         known = _known_names(names)
         if not known or raw not in (None, known[0]) or norm not in (None, known[1]):
             raise file.error(None, f"nothing tells which of {listed} is raw text, and which normalized.", remedy)
-        sample = [record for record in records[:SAMPLE_ROWS] if isinstance(record, dict)]
-        if not _are_alike([(_text(record.get(known[0])), _text(record.get(known[1]))) for record in sample]):
-            cause = f"{quote(known[1])} does not look like a normalization of {quote(known[0])}."
-            raise file.error(None, cause, f"If it is one, add {NAME_THE_COLUMNS}.")
         return known
 
-    def _tokens(self, file: TextFile, number: int, raw: Any, norm: Any, language: Any) -> tuple[Any, Any] | None:
-        """The tokens and the normalization of each, or nothing for a blank row."""
+    def _check_guess(self, file: TextFile, records: Sequence[Any], raw: str, norm: str) -> None:
+        sample = [record for record in records[:SAMPLE_ROWS] if isinstance(record, dict)]
+        if not _are_alike([(_text(record.get(raw)), _text(record.get(norm))) for record in sample]):
+            cause = f"{quote(norm)} does not look like a normalization of {quote(raw)}."
+            raise file.error(None, cause, f"If it is one, add {NAME_THE_COLUMNS}.")
+
+    def as_tokens(self, raw: Any, norm: Any, language: Any = None) -> tuple[Any, Any]:
+        """The tokens and the normalization of each, from a sentence and its rewriting. Lists stay as they are."""
+        if not isinstance(norm, str) or not (isinstance(raw, str) or _is_token_list(raw)):
+            return raw, norm
+
         from sharedtask_lexnorm.raw_text.tokenizer import tokenizer_for
         from sharedtask_lexnorm.rewriting import to_tokens
 
-        if not isinstance(norm, str) or not (isinstance(raw, str) or _is_token_list(raw)):
-            return raw, norm  # a list for each, which `Records` checks
         tokenize = tokenizer_for(language if isinstance(language, str) else self.subset, self.options.tokenized)
         tokens = tokenize(raw) if isinstance(raw, str) else raw
         if bool(tokens) != bool(norm.strip()):
-            cause = f"record {number:,} has text on one side only."
-            raise file.error(None, cause, "Repeat a sentence that needs no change, or remove the record.")
-        if not tokens or norm == raw:
-            return (tokens, tokens) if tokens else None
-        return tokens, to_tokens(tokens, " ".join(tokenize(norm)))
+            raise InputError("it has text on one side only.\nRepeat a sentence that needs no change, or remove it.")
+        return tokens, tokens if norm == raw else to_tokens(tokens, " ".join(tokenize(norm)))
+
+    def examples(self, pairs: Sequence[Any]) -> list[Any]:
+        """Examples in memory, with each pair of strings as a pair of lists. Blank ones are left out."""
+        examples = []
+        for number, pair in enumerate(pairs, 1):
+            is_pair = isinstance(pair, list | tuple) and len(pair) == 2
+            try:
+                examples.append(self.as_tokens(*pair) if is_pair else pair)
+            except InputError as error:
+                raise InputError(f"example {number:,}: {error}") from None
+        return [example for example in examples if example != ([], [])]
 
 
 def check_two_columns(file: TextFile, start: str) -> None:
@@ -176,12 +178,6 @@ def check_two_columns(file: TextFile, start: str) -> None:
 
 def _first_rows(start: str) -> list[list[str]]:
     return [line.split("\t") for line in start.split("\n", SAMPLE_ROWS)[:SAMPLE_ROWS] if line.strip()]
-
-
-def _has_spreadsheet_quotes(start: str) -> bool:
-    """A spreadsheet leaves no quote bare, and doubles those of the text."""
-    quoted = [field for row in _first_rows(start) for field in row if '"' in field]
-    return all(re.fullmatch(r'"(?:[^"]|"")*+"', field) for field in quoted) and any('""' in each for each in quoted)
 
 
 def _known_names(names: Sequence[str]) -> tuple[str, str] | None:

@@ -125,6 +125,9 @@ class Normalization(
             raise file.error(None, "it holds several languages.", "Import it with `data import`.")
         return first.examples()
 
+    def examples_of(self, examples: Sequence[Any]) -> Split:
+        return super().examples_of(self._corpora().examples(examples))
+
     def read_strings(self, *sides: Sequence[str]) -> RawBatch[Sentences, Sentences]:
         from sharedtask_lexnorm.raw_text.strings import Strings
         from sharedtask_lexnorm.raw_text.tokenizer import tokenizer_for

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+import sharedtask
+
 IMPORT = "data import --task multilexnorm --dataset own --split train"
 NORM = "u\tyou\n,\t,\nr\tare\ngonna\tgoing to\nwin\twin\n!\t!\n\n"
 RAW, NORMALIZED = "u, r gonna win!", "you, are going to win!"
@@ -40,7 +42,7 @@ def test_a_corpus_is_imported_and_trained_on(cli, write, home, name, content, op
         ("a.csv", "text,target\nso good,1\n", "does not look like a normalization"),
         ("a.csv", "source,target\nthe house is very small,das haus ist sehr klein\n", "does not look like"),
         ("a.csv", "u r,you are\nluv,love\n", "raw_column=NAME"),
-        ("a.csv", "raw,norm\nu r,you are\nu, r,you, are\n", "line 3: this row has 4 columns"),
+        ("a.csv", "raw,norm\nu r,you are\nu, r,you, are\n", "line 3: this row has 4"),
         ("a.csv", "raw,norm\nu r ok,you are ok\nu r ok,you r ok\nu,\n", "text on one side only"),
         ("a.json", '[{"x": ["u"], "y": ["you"]}]', 'which of "x", "y"'),
         ("a.txt.pred", NORM, "a system's output"),
@@ -68,3 +70,8 @@ def test_sentences_are_tokenized_as_their_subset_is(cli, write, home):
 def test_a_historical_corpus_is_imported_as_it_is(cli, shared):
     result = cli("data import --task multilexnorm --dataset anselm --format json", shared / "data/histnorm").json
     assert [part["split"] for part in result["parts"]] == ["dev", "train"]
+
+
+def test_examples_in_memory_can_be_pairs_of_sentences():
+    examples = sharedtask.get_task("multilexnorm").examples_of([(RAW, NORMALIZED), ("", " "), (["ur"], ["your"])])
+    assert (list(examples.inputs), list(examples.gold)) == ([LISTS["input"], ["ur"]], [LISTS["output"], ["your"]])

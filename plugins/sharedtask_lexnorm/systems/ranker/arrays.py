@@ -148,7 +148,7 @@ def run_sizes(starts: Array, total: int) -> Array:
     """The length of each run, from their first rows and the number of rows."""
     sizes = np.empty_like(starts)
     sizes[:-1], sizes[-1:] = starts[1:], total
-    return cast(Array, sizes - starts)
+    return sizes - starts
 
 
 def per_run(reduction: np.ufunc, values: Array, runs: Array) -> Array:
