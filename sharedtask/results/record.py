@@ -125,6 +125,8 @@ class Run(Struct, kw_only=True):
     overall: Scores = {}
     groups: dict[str, Scores] = {}
     curves: dict[str, list[tuple[int, float | None]]] = {}
+    counters: dict[str, float] = {}
+    """What the system counted, such as requests, summed over its fits."""
     notes: list[str] = []
     seconds: float = 0.0
     versions: dict[str, str] = {}

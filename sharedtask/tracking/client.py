@@ -14,7 +14,8 @@ from urllib.parse import unquote
 from sharedtask.base.errors import SharedTaskError
 from sharedtask.base.files import home, writing
 from sharedtask.base.redaction import redact
-from sharedtask.tracking.moved_home import DATABASE, STORE_LOCK, artifact_root, follow_home
+from sharedtask.tracking.moved_home import DATABASE, STORE_LOCK, artifact_root, follow_home, is_home_store
+from sharedtask.tracking.upgrading import upgrade_store
 
 QUIET = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
@@ -26,6 +27,8 @@ QUIET = {
 # MLflow's own defaults wait about four minutes for a dead server.
 PATIENCE = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1", "MLFLOW_HTTP_REQUEST_TIMEOUT": "30"}
 FIRST_CONTACT = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0", "MLFLOW_HTTP_REQUEST_TIMEOUT": "4"}
+EXPERIMENT_KIND = {"mlflow.experimentKind": "custom_model_development"}
+"""Without it, a click on the experiment leads to the pages for traces."""
 WARM_UP_SECONDS = 1.5
 
 
@@ -88,23 +91,30 @@ def artifact_store(client: Any, artifact_uri: str) -> Any:
     return get_artifact_repository(uri, tracking_uri=client.tracking_uri)
 
 
-def experiment_id(client: Any, task: str) -> str:
+def experiment_name(task: str) -> str:
+    """Databricks wants an absolute path, and a team may share a server with others."""
+    return os.environ.get("SHAREDTASK_EXPERIMENT_PREFIX", "") + task
+
+
+def open_experiment(client: Any, task: str) -> Any:
     """The task's experiment, which is created if need be."""
+    name = experiment_name(task)
     with _store_lock():
-        if (experiment := client.get_experiment_by_name(task)) is None:
+        if (experiment := client.get_experiment_by_name(name)) is None:
             # Left to itself, a database store puts artifacts under the working directory.
             artifacts = None if is_server(client.tracking_uri) else artifact_root(task).as_uri()
             with suppress(mlflow().MlflowException):  # another machine may have been quicker
-                client.create_experiment(task, artifacts)
-            experiment = client.get_experiment_by_name(task)
+                client.create_experiment(name, artifacts, EXPERIMENT_KIND)
+            experiment = client.get_experiment_by_name(name)
     if experiment is None:
-        raise TrackingError(f"MLflow refused to create the experiment {task}.\nCheck your rights on the server.")
+        remedy = "Check your rights on the server. SHAREDTASK_EXPERIMENT_PREFIX gives its name a start, or a folder."
+        raise TrackingError(f"MLflow refused to create the experiment {name}.\n{remedy}")
     if experiment.lifecycle_stage != "active":
         raise TrackingError(
-            f"the MLflow experiment {task} is deleted, and takes no new runs.\nRestore it: MLFLOW_TRACKING_URI="
+            f"the MLflow experiment {name} is deleted, and takes no new runs.\nRestore it: MLFLOW_TRACKING_URI="
             f"{redact(client.tracking_uri)} mlflow experiments restore -x {experiment.experiment_id}"
         )
-    return str(experiment.experiment_id)
+    return experiment
 
 
 @contextmanager
@@ -124,6 +134,8 @@ def warming_up(wanted: bool) -> Iterator[None]:
 def _client(uri: str) -> Any:
     module = mlflow()
     with _store_lock():
+        if (database := sqlite_file(uri)) and is_home_store(database):
+            upgrade_store(module, database, uri)
         return module.MlflowClient(uri)
 
 

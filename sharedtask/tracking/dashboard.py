@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -19,13 +19,27 @@ from sharedtask.base.processes import ProcessGroup
 from sharedtask.base.redaction import redact
 from sharedtask.contract.task import Task
 from sharedtask.data import keywords
-from sharedtask.discovery.registry import get_task, registry
-from sharedtask.tracking import saved_views
-from sharedtask.tracking.client import QUIET, connection, experiment_id, is_server, mlflow, tracking_uri
+from sharedtask.discovery.registry import get_task
+from sharedtask.results.record import Run
+from sharedtask.tracking import presentation, saved_views
+from sharedtask.tracking.client import (
+    EXPERIMENT_KIND,
+    QUIET,
+    connection,
+    experiment_name,
+    is_server,
+    mlflow,
+    open_experiment,
+    tracking_uri,
+)
+from sharedtask.tracking.colours import COLOUR_TAG, colour_of
+from sharedtask.tracking.publishing import ID_TAG, task_of, unedited
 from sharedtask.tracking.reading import logged_runs
 
 LOOPBACK = "127.0.0.1"
 START_SECONDS = 120
+_USUAL_PORTS = range(5000, 5020)
+_MOST_EXPERIMENTS = 1_000
 _HIGHEST_PORT = 65_535
 _TRAINING_MODE = "workflowType=machine_learning"
 
@@ -39,22 +53,24 @@ class Dashboard:
 
 @command
 def ui(
-    task: keywords.AnyTask = None, port: Annotated[int, Keyword("The port on this machine.", "N", least=1)] = 5000
+    task: keywords.AnyTask = None,
+    port: Annotated[int | None, Keyword("By default the first free one from 5000.", "N", least=1)] = None,
 ) -> AbstractContextManager[Dashboard]:
     """Serve the dashboards on this machine alone, for as long as the `with` block lasts."""
-    if port > _HIGHEST_PORT:
+    if port and port > _HIGHEST_PORT:
         raise UsageError(f"--port must be at most {_HIGHEST_PORT}, not {port}.")
-    tasks = [get_task(task)] if task else _with_experiments(registry().tasks())
-    return _serving(landing_page(tasks), port)
+    return _serving(landing_page(get_task(task).name if task else None), port)
 
 
 @contextmanager
-def _serving(page: str, port: int) -> Iterator[Dashboard]:
+def _serving(page: str, port: int | None) -> Iterator[Dashboard]:
     uri = tracking_uri()
     if is_server(uri):
         yield Dashboard(redact(uri).rstrip("/") + page, None)
         return
-    if _answers(port):
+    # macOS keeps the first for AirPlay.
+    port = port or next((each for each in _USUAL_PORTS if _is_free(each)), _USUAL_PORTS[0])
+    if not _is_free(port):
         raise SharedTaskError(f"port {port} is in use.\nChoose another with --port.")
     arguments = [sys.executable, "-P", "-m", "mlflow", "ui", "--host", LOOPBACK, "--port", str(port), "--workers", "1"]
     arguments += ["--backend-store-uri", uri, "--artifacts-destination", (home() / "artifacts").as_uri()]
@@ -73,35 +89,61 @@ def _serving(page: str, port: int) -> Iterator[Dashboard]:
         group.close()
 
 
-def _with_experiments(tasks: Iterable[Task]) -> list[Task]:
+def landing_page(task: str | None) -> str:
+    """Prepare every task that has runs. Returns the page of this task or of the only one, or else the list of all."""
+    prefix = experiment_name("")
     with connection() as client:
-        active = {experiment.name for experiment in client.search_experiments()}
-    return [task for task in tasks if task.name in active]
+        experiments = client.search_experiments(max_results=_MOST_EXPERIMENTS)
+        names = {each.name.removeprefix(prefix) for each in experiments if each.name.startswith(prefix)}
+        # On a server that others use too, most experiments are not ours, and searching them is slow.
+        ours = [name for name in sorted(names) if name == task or _has_our_runs(client, name)]
+        pages = {name: _prepare(client, name) for name in dict.fromkeys([*ours, *([task] if task else [])])}
+    if task:
+        return pages[task]
+    return next(iter(pages.values())) if len(pages) == 1 else f"/#/experiments?{_TRAINING_MODE}"
 
 
-def landing_page(tasks: Sequence[Task]) -> str:
-    """Save each task's views. Returns the page of a lone task's runs and scores, or else the list of all tasks."""
-    with connection() as client:
-        pages = [_prepare(client, task) for task in tasks]
-    return pages[0] if len(pages) == 1 else f"/#/experiments?{_TRAINING_MODE}"
+def _has_our_runs(client: Any, task: str) -> bool:
+    experiment = open_experiment(client, task).experiment_id
+    return bool(client.search_runs([experiment], f"tags.`{ID_TAG}` != ''", max_results=1))
 
 
-def _prepare(client: Any, task: Task) -> str:
-    experiment = experiment_id(client, task.name)
-    page = f"/#/experiments/{experiment}/runs?{_TRAINING_MODE}"
-    tags = saved_views.experiment_tags(task, [logged.run for logged in logged_runs(task.name)])
-    defaults = {"mlflow.experimentKind": "custom_model_development", "mlflow.note.content": task.rules.title}
-    existing = client.get_experiment(experiment).tags
-    tags |= {key: value for key, value in defaults.items() if key not in existing}
+def _prepare(client: Any, task: str) -> str:
+    experiment = open_experiment(client, task)
+    page = f"/#/experiments/{experiment.experiment_id}/runs?{_TRAINING_MODE}"
+    runs = [logged.run for logged in logged_runs(task)]
+    if not runs:
+        return page
+    known = task_of(runs[-1])
+    defaults = EXPERIMENT_KIND | {"mlflow.note.content": known.rules.title if known else ""}
+    tags = saved_views.experiment_tags(runs)
+    tags |= {key: value for key, value in defaults.items() if key not in experiment.tags}
     try:
         for key, value in tags.items():
-            client.set_experiment_tag(experiment, key, value)
+            client.set_experiment_tag(experiment.experiment_id, key, value)
+        _show_scores_of_earlier_runs(client, experiment, runs, known)
     except mlflow().MlflowException:  # someone who may only read a team's server still gets the runs
         return page
     return f"{page}&viewStateShareKey={saved_views.LANDING}"
 
 
+def _show_scores_of_earlier_runs(client: Any, experiment: Any, runs: Sequence[Run], task: Task | None) -> None:
+    """Runs that were logged without a colour have no score in their names either."""
+    by_id = {run.run_id: run for run in runs}
+    for stored in client.search_runs([experiment.experiment_id], f"tags.`{COLOUR_TAG}` IS NULL"):
+        if run := by_id.get(stored.info.run_id):
+            tags = unedited({"mlflow.runName": presentation.run_name(run, task)}, stored.data.tags)
+            tags[COLOUR_TAG] = colour_of(client, experiment, run)
+            client.log_batch(run.run_id, tags=[mlflow().entities.RunTag(*tag) for tag in tags.items()])
+
+
 def _answers(port: int) -> bool:
     with suppress(OSError), socket.create_connection((LOOPBACK, port), timeout=1):
+        return True
+    return False
+
+
+def _is_free(port: int) -> bool:
+    with suppress(OSError), socket.create_server((LOOPBACK, port)):
         return True
     return False

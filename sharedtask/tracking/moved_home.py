@@ -39,11 +39,11 @@ def follow_home(database: Path) -> None:
     with closing(sqlite3.connect(database, timeout=30)) as store, store:
         experiments = store.execute("SELECT experiment_id, name, artifact_location FROM experiments").fetchall()
         for number, name, old in experiments:
-            root = artifact_root(name)
-            if not old or not old.startswith("file:") or old == root.as_uri():
+            if not old or not old.startswith("file:"):
                 continue
             place = path_of(old)
-            is_ours = place.parts[-2:] == root.parts[-2:]
+            root = artifact_root(place.name)
+            is_ours = place.parent.name == root.parent.name and name.endswith(place.name) and old != root.as_uri()
             if is_ours and (is_home_store(database) or (root.is_dir() and not place.exists())):
                 change = {"id": number, "old": old, "new": root.as_uri()}
                 store.execute(_MOVE_RUNS, change)

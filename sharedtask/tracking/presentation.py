@@ -12,6 +12,7 @@ from sharedtask.results.labels import CONTAMINATED, as_word, changed_settings
 from sharedtask.results.record import Run, Scores
 from sharedtask.results.significance import Intervals
 from sharedtask.results.summaries import run_table
+from sharedtask.tracking.withholding import PREDICTIONS
 
 CHART = "scores.html"
 TABLE = "scores.json"
@@ -20,21 +21,26 @@ _NAMED_SUBSETS = 3
 
 
 def run_name(run: Run, task: Task | None) -> str:
-    """The system, what was changed about it, and whatever keeps its score from standing beside a full dev run's."""
+    """The score, the system, what was changed about it, and whatever sets it apart from a full dev run.
+
+    The name is all that MLflow shows of a run on every page, and it cuts a long one short at the end.
+    """
     defaults = task.score_settings() if task else run.options
     options = {name: value for name, value in run.options.items() if defaults.get(name) != value}
     words = [as_word(name, value) for name, value in (changed_settings(run) | options).items()]
     name = " ".join([run.system.name, *words])
     if len(name) > _NAME_LENGTH:
         name = f"{name[:_NAME_LENGTH]}…"
+    if run.subsets:
+        name = f"{run.score_info[run.ranked_by].label} {_figure(run, run.overall)} · {name}"
     remarks = _remarks(run)
     return f"{name} ({', '.join(remarks)})" if remarks else name
 
 
 def _remarks(run: Run) -> list[str]:
-    remarks = []
-    if run.contaminated:
-        remarks.append(CONTAMINATED)
+    remarks = _why_unranked(run)
+    if run.receipt:
+        remarks.append(f"team {run.receipt.name}".strip())
     if run.sample:
         remarks.append("sample")
     if run.split != "dev":
@@ -45,6 +51,16 @@ def _remarks(run: Run) -> list[str]:
     if any(result.protocol == "holdout" for result in run.results.values()):
         remarks.append("holdout")
     return remarks
+
+
+def _why_unranked(run: Run) -> list[str]:
+    reasons = {
+        CONTAMINATED: run.contaminated,
+        "trial": run.is_trial,
+        "withdrawn": run.withdrawn,
+        "late": run.receipt and run.receipt.late,
+    }
+    return [reason for reason, holds in reasons.items() if holds]
 
 
 def tags(run: Run) -> dict[str, str]:
@@ -62,6 +78,9 @@ def tags(run: Run) -> dict[str, str]:
         "source": run.system.source,
         "open_source": json.dumps(run.system.is_open_source),
         "contaminated": ",".join(run.contaminated),
+        "unranked": ",".join(_why_unranked(run)),
+        "team": run.receipt.team if run.receipt else "",
+        "phase": run.receipt.phase if run.receipt else "",
         "sweep": run.sweep or "",
         "mlflow.source.name": "sharedtask",
         "mlflow.source.type": "LOCAL",
@@ -75,8 +94,8 @@ def tags(run: Run) -> dict[str, str]:
     return {name: value for name, value in named.items() if value}
 
 
-def description(run: Run, intervals: Intervals) -> str:
-    """Markdown, of which MLflow shows the first lines. It sets tables too tightly to read."""
+def description(run: Run, intervals: Intervals, page: str, has_predictions: bool) -> str:
+    """Markdown, of which MLflow shows the first lines. It sets tables too tightly to read. `page` is the run's."""
     table = run_table(run)
     lines = []
     if run.subsets:
@@ -85,11 +104,16 @@ def description(run: Run, intervals: Intervals) -> str:
         lines.append(f"{headline}, 95% interval {interval}" if interval else headline)
         lines.append(" · ".join(f"{subset} {_figure(run, scores)}" for subset, scores in run.subsets.items()))
     failures = [f"Failed on {subset}: {(reason.splitlines() or [''])[0]}" for subset, reason in run.failed.items()]
-    return "\n\n".join(map(markdown_safe, [*lines, table.title, *table.captions, *failures, *run.notes]))
+    first, *rest = map(markdown_safe, [*lines, table.title, *table.captions, *failures, *run.notes])
+    if run.subsets:
+        first += f" · [Chart and all scores]({page}/artifacts/{CHART})"
+    if run.results and has_predictions:
+        first += f" · [Predictions]({page}/artifacts/{PREDICTIONS})"
+    return "\n\n".join([first, *rest])
 
 
 def _figure(run: Run, scores: Scores) -> str:
-    return Cell(scores.get(run.ranked_by)).text() or "undefined"
+    return Cell(scores.get(run.ranked_by), digits=run.score_info[run.ranked_by].decimals).text() or "undefined"
 
 
 def write_artifacts(run: Run, intervals: Intervals, folder: Path) -> None:
@@ -99,7 +123,7 @@ def write_artifacts(run: Run, intervals: Intervals, folder: Path) -> None:
         low, high = intervals.subsets.get(subset, {}).get(run.ranked_by, (None, None))
         figures = {run.ranked_by: None, f"{run.ranked_by} low": low, f"{run.ranked_by} high": high}
         figures |= {name: scores.get(name) for name in run.score_info}
-        rows.append({"subset": subset} | {name: value and round(value, 2) for name, value in figures.items()})
+        rows.append({"subset": subset} | {name: value and round(value, 4) for name, value in figures.items()})
     content = {"columns": list(rows[0]), "data": [list(row.values()) for row in rows]}
     (folder / TABLE).write_text(json.dumps(content), encoding="utf-8")
     page = render("run.html", run=run, intervals=intervals, table=_table(run, intervals))

@@ -25,7 +25,8 @@ from sharedtask.results.run_folder import COUNTS, RECORD, RunFolder
 from sharedtask.results.significance import Intervals, run_intervals
 from sharedtask.text.columns import digest_of
 from sharedtask.tracking import presentation
-from sharedtask.tracking.client import artifact_store, experiment_id, mlflow
+from sharedtask.tracking.client import artifact_store, mlflow, open_experiment
+from sharedtask.tracking.colours import COLOUR_TAG, colour_of
 from sharedtask.tracking.gold import GoldFinder
 from sharedtask.tracking.lookup import StoredRun
 from sharedtask.tracking.moved_home import places
@@ -38,13 +39,13 @@ ID_TAG = "sharedtask.id"
 _WRITTEN_TAG = "mlflow.sharedtask.written."
 _TAG_LENGTH = 8_000
 _PARAM_LENGTH = 6_000
-_OWN_TAGS = ("licence", "source", "sweep", "contaminated", "version.", "digest.")
+_OWN_TAGS = ("licence", "source", "sweep", "contaminated", "unranked", "version.", "digest.")
 """Those that an earlier publishing may have set and this one may lack. Any other tag can be a user's."""
 
 
 def publish(client: Any, run: Run) -> str:
     """Log a saved run, and return MLflow's id for it."""
-    task = _task_of(run)
+    task = task_of(run)
     folder = RunFolder(Path(str(run.run_dir)))
     return _publish(client, shared_record(run, task), task, folder, withheld_artifacts(run, task))
 
@@ -52,7 +53,8 @@ def publish(client: Any, run: Run) -> str:
 def _publish(client: Any, run: Run, task: Task | None, folder: RunFolder, withheld: list[str]) -> str:
     """Log the record that may be shared. It sees no other, so no name, tag, parameter or page can hold more."""
     entities = mlflow().entities
-    experiment = experiment_id(client, run.task)
+    opened = open_experiment(client, run.task)
+    experiment = opened.experiment_id
     start = int(datetime.fromisoformat(run.created).timestamp() * 1000)
     end = start + int(run.seconds * 1000)
     earlier = client.search_runs([experiment], f"tags.`{ID_TAG}` = '{run.id}'", entities.ViewType.ALL, max_results=1)
@@ -72,8 +74,13 @@ def _publish(client: Any, run: Run, task: Task | None, folder: RunFolder, withhe
     # MLflow shows a metric's latest value, and refuses to change a parameter.
     moment = max(end + 1, time.time_ns() // 10**6) if earlier else end
     params = {key: value[:_PARAM_LENGTH] for key, value in _params(run).items() if key not in before.params}
-    texts = {"mlflow.runName": name, "mlflow.note.content": presentation.description(run, intervals)}
-    tags = presentation.tags(run) | summary_tags(run, intervals, withheld) | _unedited(texts, before.tags)
+    page = f"#/experiments/{experiment}/runs/{run_id}"
+    texts = {
+        "mlflow.runName": name,
+        "mlflow.note.content": presentation.description(run, intervals, page, PREDICTIONS not in withheld),
+    }
+    tags = presentation.tags(run) | summary_tags(run, intervals, withheld) | unedited(texts, before.tags)
+    tags[COLOUR_TAG] = before.tags.get(COLOUR_TAG) or colour_of(client, opened, run)
     client.log_batch(
         run_id,
         metrics=[entities.Metric(k, v, moment, step) for k, v, step in _new_points(run, intervals, before.metrics)],
@@ -90,7 +97,7 @@ def _publish(client: Any, run: Run, task: Task | None, folder: RunFolder, withhe
     return run_id
 
 
-def _task_of(run: Run) -> Task | None:
+def task_of(run: Run) -> Task | None:
     """The task that the record names. A run from another machine may be logged without it, and so without intervals."""
     for reference in (*map(str, places(run.task_file)), run.task):
         with suppress(SharedTaskError):
@@ -111,14 +118,20 @@ def _metrics(run: Run, intervals: Intervals) -> dict[str, float | None]:
     low, high = intervals.overall.get(run.ranked_by, (None, None))
     metrics = run.overall | {f"interval/{run.ranked_by}.low": low, f"interval/{run.ranked_by}.high": high}
     parts = run.subsets | {f"group.{group}": scores for group, scores in run.groups.items()}
-    metrics |= {f"{name}/{part}": scores.get(name) for name in run.score_info for part, scores in parts.items()}
-    return metrics | {"seconds": run.seconds} | {f"seconds/{s}": result.seconds for s, result in run.results.items()}
+    metrics |= {f"{run.ranked_by}/{part}": scores.get(run.ranked_by) for part, scores in parts.items()}
+    metrics |= {f"count/{name}": value for name, value in run.counters.items()}
+    metrics |= {f"replaced/{subset}": result.replaced for subset, result in run.results.items() if result.replaced}
+    # Its Compare page shows only the first few keys.
+    return metrics | {f"1. {run.ranked_by.upper()}": run.overall.get(run.ranked_by), "seconds": run.seconds}
 
 
 def _new_points(run: Run, intervals: Intervals, before: dict[str, float]) -> list[tuple[str, float, int]]:
     """What MLflow lacks. A score that it has and the run no longer does becomes NaN, since none can be deleted."""
     metrics = _metrics(run, intervals)
-    own_names = {key.partition("/")[0] for key in metrics}
+    # A run may have been logged with the subsets' values of every score.
+    every = {f"{name}/{subset}": value for subset, scores in run.subsets.items() for name, value in scores.items()}
+    metrics |= {key: value for key, value in every.items() if key in before}
+    own_names = {key.partition("/")[0] for key in metrics} - {"seconds"}
     gone = [key for key in before if key not in metrics and key.partition("/")[0] in own_names]
     points = []
     for key, value in (metrics | dict.fromkeys(gone)).items():
@@ -136,12 +149,14 @@ def _new_points(run: Run, intervals: Intervals, before: dict[str, float]) -> lis
 
 def _params(run: Run) -> dict[str, str]:
     params = {"system": run.system.name, "split": run.split, "seed": run.seed, "train_on": run.train_on}
+    varied = {"train_size": run.train_size, "train_subsets": ",".join(run.train_subsets), "limit": run.limit}
+    params |= {name: value for name, value in varied.items() if value}
     params |= {f"param.{name.replace(':', '.')}": value for name, value in run.system.params.items()}
     params |= {f"option.{name}": value for name, value in run.options.items()}
     return {name: as_text(value) for name, value in params.items()}
 
 
-def _unedited(texts: dict[str, str], before: dict[str, str]) -> dict[str, str]:
+def unedited(texts: dict[str, str], before: dict[str, str]) -> dict[str, str]:
     """The tags for those texts that nobody has rewritten in MLflow, with digests by which to tell that next time."""
     tags: dict[str, str] = {}
     for key, text in texts.items():
@@ -156,8 +171,10 @@ def _gather_artifacts(run: Run, intervals: Intervals, folder: RunFolder, withhel
     if COUNTS not in withheld:
         shutil.copyfile(folder.path / COUNTS, target / COUNTS)
     if PREDICTIONS not in withheld:
+        (target / PREDICTIONS).mkdir()
         for subset in run.results:
-            shutil.copytree(folder.path / subset, target / PREDICTIONS / subset)
+            for file in (folder.path / subset).glob("[!.]*"):  # a download keeps only the file's own name
+                shutil.copyfile(file, target / PREDICTIONS / f"{subset}.{file.name}")
     if run.subsets:
         presentation.write_artifacts(run, intervals, target)
 

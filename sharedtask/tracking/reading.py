@@ -3,26 +3,30 @@
 from __future__ import annotations
 
 import logging
+import os
 import sqlite3
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from sharedtask.base.errors import SharedTaskError
 from sharedtask.results.record import RUN_FORMAT, Run
 from sharedtask.results.significance import Intervals
-from sharedtask.tracking.client import artifact_store, connection, sqlite_file, tracking_uri
+from sharedtask.tracking.client import artifact_store, connection, experiment_name, sqlite_file, tracking_uri
 from sharedtask.tracking.moved_home import artifact_root, follow_home, path_of
+from sharedtask.tracking.withholding import PREDICTIONS
 
 log = logging.getLogger("sharedtask")
 
 # MLflow's interface hides the tags that start with "mlflow.", and these are not for people to read.
 SUMMARY_TAG = "mlflow.sharedtask.summary."
-SUMMARY_FORMAT = 1
+SUMMARY_FORMAT = 2
+"""In format 1 each subset's predictions are in a folder of their own."""
 _TAG_LENGTH = 5_000
 _PAGE = 1_000
 _LOCAL_QUERY = """
@@ -60,6 +64,11 @@ class Logged:
     intervals: Intervals
     withheld: list[str]
     artifact_uri: str
+    format: int = SUMMARY_FORMAT
+
+    def predictions(self, subset: str, file_name: str) -> AbstractContextManager[Path]:
+        separator = "/" if self.format == 1 else "."
+        return self.artifact(f"{PREDICTIONS}/{subset}{separator}{file_name}")
 
     @contextmanager
     def artifact(self, name: str) -> Iterator[Path]:
@@ -86,9 +95,9 @@ def summary_tags(run: Run, intervals: Intervals, withheld: list[str]) -> dict[st
 
 def logged_runs(task: str) -> list[Logged]:
     """The task's runs that were logged to the end and not deleted, oldest first. Failed ones are among them."""
-    listed = _list_local(task)
+    listed = _list_local(experiment_name(task))
     if listed is None:
-        listed = _list_through_client(task)
+        listed = _list_through_client(experiment_name(task))
     runs = []
     unreadable = []
     for run_id, item in listed.items():
@@ -98,7 +107,7 @@ def logged_runs(task: str) -> list[Logged]:
             summary.run.run_id = run_id
             if item.status == "FAILED" and not summary.run.failed:
                 summary.run.failed = dict.fromkeys(summary.run.results, "It is marked as failed in MLflow.")
-            runs.append(Logged(summary.run, summary.intervals, summary.withheld, item.artifact_uri))
+            runs.append(Logged(summary.run, summary.intervals, summary.withheld, item.artifact_uri, summary.format))
         else:
             unreadable.append(run_id)
     if unreadable:
@@ -116,9 +125,9 @@ def _decode(tags: Mapping[str, str]) -> Summary | None:
     return None
 
 
-def _list_local(task: str) -> dict[str, Listed] | None:
+def _list_local(name: str) -> dict[str, Listed] | None:
     """Query an SQLite store directly, which spares importing MLflow and loading every metric. `None` if that fails."""
-    if (path := sqlite_file(tracking_uri())) is None:
+    if (path := sqlite_file(tracking_uri())) is None or os.environ.get("MLFLOW_WORKSPACE"):
         return None
     if not path.exists():
         return {}
@@ -127,23 +136,48 @@ def _list_local(task: str) -> dict[str, Listed] | None:
     listed: dict[str, Listed] = {}
     try:
         with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as database:
-            for run_id, status, artifacts, key, value in database.execute(_LOCAL_QUERY, (task, f"{SUMMARY_TAG}*")):
+            if database.execute("SELECT count(*) FROM experiments WHERE name = ?", (name,)).fetchone()[0] > 1:
+                return None  # they are in several workspaces, and MLflow knows which one is meant
+            for run_id, status, artifacts, key, value in database.execute(_LOCAL_QUERY, (name, f"{SUMMARY_TAG}*")):
                 listed.setdefault(run_id, Listed(status, artifacts, {})).tags[key] = value
     except sqlite3.Error:
         return None
     return listed
 
 
-def _list_through_client(task: str) -> dict[str, Listed]:
+def _list_through_client(name: str) -> dict[str, Listed]:
     listed: dict[str, Listed] = {}
     with connection() as client:
-        experiment = client.get_experiment_by_name(task)
-        token = None
+        experiment = client.get_experiment_by_name(name)
         if experiment and experiment.lifecycle_stage != "active":
-            raise SharedTaskError(f"the MLflow experiment {task} is deleted.\nRestore it to see its runs.")
+            raise SharedTaskError(f"the MLflow experiment {name} is deleted.\nRestore it to see its runs.")
+        search = _search_over_http if client.tracking_uri.startswith("http") else _search
+        token = None
         while experiment:
-            page = client.search_runs([experiment.experiment_id], max_results=_PAGE, page_token=token)
-            listed |= {run.info.run_id: Listed(run.info.status, run.info.artifact_uri, run.data.tags) for run in page}
-            if not (token := page.token):
+            page, token = search(client, experiment.experiment_id, token)
+            listed |= page
+            if not token:
                 break
     return listed
+
+
+def _search(client: Any, experiment: str, token: str | None) -> tuple[dict[str, Listed], str | None]:
+    page = client.search_runs([experiment], max_results=_PAGE, page_token=token)
+    return {run.info.run_id: Listed(run.info.status, run.info.artifact_uri, run.data.tags) for run in page}, page.token
+
+
+def _search_over_http(client: Any, experiment: str, token: str | None) -> tuple[dict[str, Listed], str | None]:
+    """The same by the REST API. The client would spend most of its time on making objects of every metric."""
+    from mlflow.utils.credentials import get_default_host_creds
+    from mlflow.utils.rest_utils import http_request_safe
+
+    query = {"experiment_ids": [experiment], "max_results": _PAGE} | ({"page_token": token} if token else {})
+    credentials = get_default_host_creds(client.tracking_uri)
+    page = msgspec.json.decode(
+        http_request_safe(credentials, "/api/2.0/mlflow/runs/search", "POST", json=query).content
+    )
+    listed = {}
+    for run in page.get("runs", []):
+        tags = {tag["key"]: tag.get("value", "") for tag in run.get("data", {}).get("tags", [])}
+        listed[run["info"]["run_id"]] = Listed(run["info"]["status"], run["info"]["artifact_uri"], tags)
+    return listed, page.get("next_page_token")
