@@ -8,6 +8,8 @@ from .analysis.error_analysis import error_analysis as error_analysis
 from .analysis.ranking import leaderboard as leaderboard
 from .analysis.reporting import Report as Report
 from .analysis.reporting import report as report
+from .analysis.results_table import ResultsTable as ResultsTable
+from .analysis.tabulating import table as table
 from .base.errors import InputError as InputError
 from .base.errors import SharedTaskError as SharedTaskError
 from .base.errors import UsageError as UsageError

@@ -119,7 +119,7 @@ def report(request: ReportRequest) -> Report:
     finder = GoldFinder(
         data=request.data, gold=request.gold, inputs=request.inputs, options=request.options, encoding=request.encoding
     )
-    ranked = rank_runs(task, request, finder)
+    ranked = rank_runs(task, request, finder, public=True)
     if not ranked.boards:
         raise InputError("\n".join(["there is nothing to report.", *ranked.notes]))
     sections = _sections(ranked.boards)

@@ -40,6 +40,7 @@ PANELS: dict[str, dict[str, Command | Callable[..., None]]] = {
     },
     "Analyse": {
         "leaderboard": analysis.leaderboard,
+        "table": analysis.table,
         "compare": analysis.compare,
         "errors": analysis.errors,
         "report": analysis.report,

@@ -115,7 +115,7 @@ class Table:
         """A `table` environment that needs the booktabs package. A wide table takes both columns of a page."""
 
         def shown(cell: Cell) -> str:
-            text = re.sub("^-", "$-$", cell.text()) if cell.is_number else _latex_safe(cell.text())
+            text = re.sub("^-", "$-$", _latex_safe(cell.text())) if cell.is_number else _latex_safe(cell.text())
             mark = f"\\textsuperscript{{{_latex_safe(cell.mark)}}}" if cell.mark else ""
             return (f"\\textbf{{{text}}}" if cell.bold and text else text) + mark
 
