@@ -12,16 +12,19 @@ from sharedtask.cli.output import Bars, say
 
 
 @calls("train")
-def train(call: Call[Any]) -> None:
+def train(call: Call[Any], out: Annotated[str, Option("--out", metavar="DIR", help="Where the model goes.")]) -> None:
     """Fit a system and save the model."""
     with Bars() as bars:
-        model = call(observer=bars)
-    say(f"Saved {model.manifest.system.name} for {', '.join(model.manifest.subsets)} in {model.path}")
+        model = call(out=out, observer=bars)
+    say(f"Saved {model.manifest.system.name} for {', '.join(model.subsets)} in {model.path}")
 
 
 @calls("predict")
 def predict(
     call: Call[int],
+    task: Annotated[
+        str | None, Option("--task", metavar="NAME", help="A task's name or task.toml; a saved model knows its own.")
+    ] = None,
     inputs: Annotated[
         list[Path] | None,
         Option("--input", metavar="FILE", help="Your text, by default standard input; repeat for source and target."),
@@ -33,6 +36,4 @@ def predict(
         raise UsageError("give --input FILE, or pipe the text in.")
     to_terminal = out == "-" and sys.stdout.isatty()
     with Bars() as bars:
-        call(
-            inputs=inputs or ["-"], out=sys.stdout.buffer if out == "-" else out, observer=None if to_terminal else bars
-        )
+        call(task, inputs or ["-"], sys.stdout.buffer if out == "-" else out, observer=None if to_terminal else bars)

@@ -14,14 +14,14 @@ from typing import Any
 
 import msgspec
 
-from sharedtask.base.errors import InputError, UsageError, unknown
+from sharedtask.base.errors import InputError, UsageError, printable, unknown
 from sharedtask.base.files import read_json, refuse_overlap, write_json, writing
 from sharedtask.base.names import check_name
 from sharedtask.base.redaction import HIDDEN
 from sharedtask.contract.system import System
 from sharedtask.contract.task import Task
 from sharedtask.data.training import TrainingData
-from sharedtask.discovery.registry import get_system
+from sharedtask.discovery.registry import get_system, registry
 from sharedtask.discovery.system_files import loose_file
 from sharedtask.results.record import SystemInfo
 from sharedtask.running.configuration import Configured
@@ -44,6 +44,8 @@ class Fitted(msgspec.Struct):
 class Manifest(msgspec.Struct, kw_only=True):
     format: int = MODEL_FORMAT
     task: str
+    task_given: str = ""
+    """The name, or the path of the `task.toml`, of the task that it was trained for; `task` is what that extends."""
     system: SystemInfo
     system_file: str | None = None
     run: str = ""
@@ -105,11 +107,32 @@ def checksums(inputs: Any) -> list[int]:
     return [zlib.crc32(ascii(sentence).encode()) for sentence in inputs]
 
 
-def open_model(task: Task, path: str | Path) -> SavedModel:
-    path = Path(path).absolute()
+def task_of(folder: str | Path) -> str:
+    """The task that a model was trained for or, if that is not at hand, the one that it extends."""
+    path = Path(folder).absolute()
+    manifest, installed = _read_manifest(path), [task.name for task in registry().tasks()]
+    file = Path(manifest.task_given)
+    # Like its system's file, a model from elsewhere must not be able to bring its task's.
+    is_own_file = file.is_file() and file == file.resolve() and not file.is_relative_to(path.resolve())
+    if is_own_file or manifest.task_given in installed:
+        return manifest.task_given
+    if manifest.task not in installed:
+        cause = f"{path} is a model for {printable(manifest.task)}, which is not installed."
+        raise UsageError(
+            f"{cause}\nInstall its plugin, or give the path of its task.toml with --task (task= in Python)."
+        )
+    return manifest.task
+
+
+def _read_manifest(path: Path) -> Manifest:
     if not (path / MANIFEST).is_file():
         raise InputError(f"{path} is not a saved model: it has no {MANIFEST}.\nMake one with `sharedtask train`.")
-    manifest = read_json(path / MANIFEST, Manifest, MODEL_FORMAT)
+    return read_json(path / MANIFEST, Manifest, MODEL_FORMAT)
+
+
+def open_model(task: Task, path: str | Path) -> SavedModel:
+    path = Path(path).absolute()
+    manifest = _read_manifest(path)
     for subset in manifest.subsets:
         check_name("subset", subset)
     if task.declaration.lineage[-1] != manifest.task:
@@ -117,8 +140,12 @@ def open_model(task: Task, path: str | Path) -> SavedModel:
     return SavedModel(path, manifest)
 
 
+def can_save(system: type[System]) -> bool:
+    return system.fit is System.fit or (system.save is not System.save and system.load is not System.load)
+
+
 def check_can_save(system: type[System]) -> None:
-    if system.fit is not System.fit and (system.save is System.save or system.load is System.load):
+    if not can_save(system):
         raise UsageError(f"{system.name} cannot keep a model.\nIt needs save(folder) and load(folder) beside fit.")
 
 
@@ -141,6 +168,7 @@ def describe(task: Task, configured: Configured, training: TrainingData, seed: i
     loose = loose_file(configured.system)
     return Manifest(
         task=task.declaration.lineage[-1],
+        task_given=task.name if task.name in task.offers.installed_lineage else str(task.declaration.path.resolve()),
         system=msgspec.structs.replace(configured.info(), params=configured.storable_params()),
         system_file=str(loose) if loose else None,
         run=run_id,

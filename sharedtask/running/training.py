@@ -4,19 +4,25 @@ from __future__ import annotations
 
 import logging
 import shutil
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from sharedtask.base.errors import SharedTaskError, UsageError
 from sharedtask.base.files import Paths, as_paths
 from sharedtask.base.keywords import Keyword, command_taking
 from sharedtask.base.redaction import redact
+from sharedtask.contract.parts import own_text
+from sharedtask.contract.task import Task
 from sharedtask.data import keywords as k
+from sharedtask.data.store import Data
 from sharedtask.data.training import TrainingData
 from sharedtask.discovery.registry import get_system, get_task
 from sharedtask.results.run_folder import RunFolder, open_folder
 from sharedtask.running import models
+from sharedtask.running.in_memory import Model, callers_randomness, fitted, opened, own_copy
+from sharedtask.running.own_input import TextRequest, as_data, one_subset, text_to_train_on
 from sharedtask.running.planning import MODEL, Plan, plan_fits
 from sharedtask.running.requests import OWN_TRAINING, SYSTEM, JobsRequest
 from sharedtask.running.resolving import Setup, find_training_data, set_up
@@ -27,29 +33,35 @@ log = logging.getLogger("sharedtask")
 
 
 @dataclass(frozen=True)
-class TrainRequest(JobsRequest):
+class TrainRequest(TextRequest, JobsRequest):
     task: k.Task
     system: Annotated[str | type, SYSTEM]
-    out: Annotated[str | Path, Keyword("Where the model goes.", "DIR")]
+    out: str | Path | None = None
     _: KW_ONLY
     inputs: Annotated[Paths, Keyword(OWN_TRAINING, "FILE", "--input --train")] = ()
+    examples: Iterable[Any] | None = None
     seed: k.Seed = 0
 
 
 @command_taking(TrainRequest)
-def train(request: TrainRequest) -> models.SavedModel:
-    """Fit a system on a dataset, or on the files in `inputs`, and save the model."""
-    task, out = get_task(request.task, request.options), Path(request.out)
+def train(request: TrainRequest) -> Model:
+    """Fit a system on a dataset, on the files in `inputs` or on `examples`, and return the model.
+
+    `examples` are `(input, gold)` pairs, or a dict of such lists by subset. With `out`, the fits run in workers and the
+    model is saved in that folder; without, they run in this process.
+    """
+    task = get_task(request.task, request.options)
     system = get_system(task, request.system)
-    data = find_training_data(task, request, request.inputs, request.subsets)
+    data = _find_data(task, request)
     training = TrainingData(data, request.train_on)
     setup = set_up(task, system, data.select(request.subsets), request.params, request.seed, training=training)
+    if request.out is None:
+        return _fit_here(request, setup, training)
+    out = Path(request.out)
     models.check_destination(out, system, [*setup.input_paths, *as_paths(request.inputs)], None)
     setup.configured.check()
     with start_runner(request, system, 1 if system.joint else len(setup.subsets)) as runner:
-        for subset in setup.subsets:
-            if not training.parts(subset):
-                raise UsageError(f"{subset} of {data.name} has no training set.\nLeave it out with --subset.")
+        _check_training_sets(setup, training)
         folder = open_folder(task, plan_of_training(setup), None, resume=request.resume)
         with folder.locked():
             notes = fit_and_save(setup, runner, folder, out)
@@ -57,7 +69,47 @@ def train(request: TrainRequest) -> models.SavedModel:
         log.warning(note)
     if not notes:
         shutil.rmtree(folder.path)
-    return models.open_model(task, out)
+    return own_copy(opened(replace(setup, model=models.open_model(task, out)), None))
+
+
+def _find_data(task: Task, request: TrainRequest) -> Data:
+    names_data = bool(request.dataset or request.data)
+    if request.examples is not None:
+        if names_data or request.inputs:
+            raise UsageError("give either examples, or inputs, dataset or data.")
+        return _data_of_examples(task, request.examples, request.subsets)
+    if request.inputs and not names_data and own_text(task, task.default_subset).trains_on_text:
+        return text_to_train_on(task, request.inputs, request.subsets, request.encoding, request)
+    if request.column:
+        raise UsageError(f"{task.name} does not train on --column.\nSee `list options` for how it reads a table.")
+    return find_training_data(task, request, request.inputs, request.subsets)
+
+
+def _data_of_examples(task: Task, examples: Iterable[Any], named: str | Sequence[str] | None) -> Data:
+    by_subset = examples if isinstance(examples, Mapping) else {one_subset(named, task.default_subset): examples}
+    parts = {subset: own_text(task, subset).examples_of(list(pairs)) for subset, pairs in by_subset.items()}
+    if not parts or not all(len(part.inputs) for part in parts.values()):
+        raise UsageError("there are no examples to learn from.\nGive a list of (input, gold) pairs.")
+    if not task.learns_from_inputs and any(part.gold is None for part in parts.values()):
+        raise UsageError("the examples are unlabelled, so there is nothing to learn from them.")
+    return as_data(task, Path("<examples>"), parts)
+
+
+def _check_training_sets(setup: Setup, training: TrainingData) -> None:
+    for subset in setup.subsets:
+        if not training.parts(subset):
+            raise UsageError(f"{subset} of {training.data.name} has no training set.\nLeave it out with --subset.")
+
+
+def _fit_here(request: TrainRequest, setup: Setup, training: TrainingData) -> Model:
+    if needs_workers := [name for name in ("cluster", "resume", "timeout", "jobs") if getattr(request, name)]:
+        raise UsageError(f"{needs_workers[0]} is for fits in workers.\nGive out, a folder for the model.")
+    setup.configured.check()
+    _check_training_sets(setup, training)
+    with callers_randomness():
+        model = fitted(setup, {}, None)
+    model.manifest = models.describe(setup.task, setup.configured, training, setup.seed, "")
+    return model
 
 
 def fit_and_save(setup: Setup, runner: Runner, folder: RunFolder, path: Path) -> list[str]:

@@ -7,7 +7,7 @@ import csv
 import re
 import select
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain
@@ -54,6 +54,8 @@ class TextFile:
     """Someone waits for each answer, so a block ends where a pipe pauses. Otherwise the text alone decides that."""
     keeps_returns: bool = False
     """Leave each CR where it is, for a format in which one can be data."""
+    on_read: Callable[[bytes], None] | None = field(default=None, compare=False, repr=False)
+    """Hears of each block of bytes that is read."""
 
     def __str__(self) -> str:
         return self.label or ("standard input" if self.is_pipe else str(self.path))
@@ -169,10 +171,11 @@ class TextFile:
         """The bytes, unpacked but not decoded."""
         try:
             with nullcontext(sys.stdin.buffer) if self.is_pipe else compression.unpacking(self.path) as stream:
-                if self.is_live and not self.path.is_file() and not compression.is_compressed(self.path):
-                    yield from iter(lambda: _arrived(stream), b"")
-                else:
-                    yield from iter(lambda: stream.read(BLOCK_BYTES), b"")
+                can_pause = self.is_live and not self.path.is_file() and not compression.is_compressed(self.path)
+                while block := _arrived(stream) if can_pause else stream.read(BLOCK_BYTES):
+                    if self.on_read:
+                        self.on_read(block)
+                    yield block
         except compression.damage() as error:
             if reason := getattr(error, "strerror", None):
                 raise self.error(None, f"cannot read it: {reason}.", "Check the path.") from None
