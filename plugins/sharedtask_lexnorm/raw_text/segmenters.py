@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
 import regex
@@ -34,7 +34,22 @@ def _mecab() -> Callable[[str], list[str]]:
 def _newmm() -> Callable[[str], list[str]]:
     from pythainlp.tokenize import word_tokenize
 
-    return partial(word_tokenize, engine="newmm")
+    def segment(text: str) -> list[str]:
+        words: list[str] = []
+        for word in word_tokenize(text, engine="newmm"):
+            if words and _continues(words[-1], word):
+                words[-1] += word
+            else:
+                words.append(word)
+        return words
+
+    return segment
+
+
+def _continues(word: str, piece: str) -> bool:
+    """The corpus keeps the repetition mark and stretched letters on their word, and a lone letter is no word."""
+    is_thai = bool(UNSPACED.match(word[-1]) and UNSPACED.match(piece))
+    return is_thai and (len(piece) == 1 or set(piece) <= {word[-1], "ๆ"})
 
 
 SCRIPTS = {
