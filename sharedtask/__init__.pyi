@@ -71,6 +71,8 @@ from .organizing.teams import score_all as score_all
 from .results.observer import Observer as Observer
 from .results.record import Run as Run
 from .running.failures import RunFailed as RunFailed
+from .running.in_memory import Model as Model
+from .running.in_memory import load as load
 from .running.predicting import predict as predict
 from .running.runs import run as run
 from .running.sweeps import Sweep as Sweep
