@@ -39,6 +39,10 @@ def time_text(moment: datetime) -> str:
     return f"{in_utc(moment):%Y-%m-%d %H:%M:%S} UTC"
 
 
+def counted(submissions: int) -> str:
+    return "1 submission" if submissions == 1 else f"{submissions} submissions"
+
+
 def period_of(rules: Rules, name: str) -> Period:
     """An `end` date includes its day, and a phase without one ends as the next starts. An unknown one has no bounds."""
     if name not in rules.phases:

@@ -30,7 +30,9 @@ def standalone_rules(task: Task) -> dict[str, Any]:
     """The task as one table that names no other file and no data."""
     table = msgspec.to_builtins(msgspec.structs.replace(task.rules, datasets={}), builtin_types=(date, datetime))
     table["extends"] = next((name for name in task.offers.installed_lineage if name != task.name), "")
-    table["options"] = {name: value for name, value in task.score_settings().items() if value is not None}
+    own = vars(task.for_own_files().options)
+    kept = {*task.scoring_options, *task.rules.options}
+    table["options"] = {name: value for name, value in own.items() if name in kept and value is not None}
     table["phases"] = {name: _without_empty(phase) for name, phase in table["phases"].items()}
     return _without_empty(table)
 

@@ -25,6 +25,8 @@ class Description(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fiel
     resources: list[str] = []
     licence: str = ""
     source: str = ""
+    primary: bool = False
+    """Of the sets that a team hands in, this one is to rank."""
     params: dict[str, str] = {}
 
 

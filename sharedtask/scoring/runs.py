@@ -24,6 +24,12 @@ from sharedtask.scoring.reading import Checked
 from sharedtask.scoring.requests import ScoreRequest
 from sharedtask.tracking.syncing import log_or_defer, mark_pending
 
+NOT_EXPLAINED = (
+    "the predictions are well formed, but look shifted or swapped.\n"
+    "Score the same system's dev output with `sharedtask score`, which names the cause."
+)
+"""What a team hears in place of a refusal that took the gold."""
+
 
 @dataclass(frozen=True)
 class Scored:
@@ -117,6 +123,11 @@ def _carry_over(run: Run, item: Checked) -> None:
     result.overlap = result.sentences if is_own_training_set else earlier.overlap
     if result.overlap:
         add_notes(run, [f"The system was trained on the gold of {result.overlap:,} of the {item.subset} sentences."])
+    result.replaced = earlier.replaced
     run.sample = run.sample or origin.sample
+    run.in_process = run.in_process or origin.in_process
+    run.limit = run.limit or origin.limit
+    run.train_size = run.train_size or origin.train_size
+    run.train_subsets = run.train_subsets or origin.train_subsets
     if origin.train_on not in (None, "train"):
         run.train_on = origin.train_on

@@ -2,32 +2,42 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Mapping
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 
 from sharedtask.base.errors import InputError, SharedTaskError
 from sharedtask.contract.rules import Phase
 from sharedtask.contract.task import Task
-from sharedtask.data.phases import objection, pins
-from sharedtask.data.store import datasets
-from sharedtask.scoring.checking import Validation, check_predictions
+from sharedtask.data.phases import counted, objection, period_of, pins, time_text
+from sharedtask.data.protocol import EvaluationProtocol
+from sharedtask.data.store import datasets, open_data
+from sharedtask.scoring.checking import Validation, check_against_dataset, check_predictions
 from sharedtask.scoring.prediction_files import PredictionFiles
 from sharedtask.scoring.requests import DataRequest
+from sharedtask.scoring.result_sets import with_own_names
+from sharedtask.scoring.split_choice import split_of_dataset
+
+log = logging.getLogger("sharedtask")
 
 
 def check_for_phases(
     task: Task, files: PredictionFiles, request: DataRequest, phases: Mapping[str, Phase]
 ) -> tuple[str, Validation]:
-    """The last of the phases that takes these predictions, with the predictions as checked for it."""
+    """The last of the phases that takes these predictions, an open one first, with them as checked for it."""
     request = _with_data_of_runs(task, files, request)
     if not phases:
-        return "", check_predictions(task, files, request)
+        return "", _check(task, files, request, "test")
     reasons: dict[str, str] = {}
-    for name, phase in reversed(list(phases.items())):
+    now = datetime.now(UTC)
+    last_first = list(reversed(list(phases)))
+    for name in sorted(last_first, key=lambda name: not period_of(task.rules, name).holds(now)):
+        phase = phases[name]
         for_phase = request if request.names_data else replace(request, dataset=task.rules.dataset_of(phase) or None)
         try:
-            validation = check_predictions(task, files, for_phase, preferred=[phase.split])
+            validation = _check(task, files, for_phase, phase.split)
         except SharedTaskError as error:
             if request.names_data or len(phases) == 1:
                 raise
@@ -61,9 +71,26 @@ def reminders(task: Task, phase_name: str, validation: Validation) -> list[str]:
             basis += f" and the count of {phase.sentences:,} sentences"
         notes.append(f"The {phase_name} phase does not pin the text of {unpinned}: checked by {basis}.")
     if phase.max_submissions:
-        noun = "submissions" if phase.max_submissions > 1 else "submission"
-        notes.append(f"The {phase_name} phase allows {phase.max_submissions} {noun}.")
+        notes.append(f"The {phase_name} phase allows {counted(phase.max_submissions)}.")
+    period, now = period_of(task.rules, phase_name), datetime.now(UTC)
+    if period.start and period.is_early(now):
+        notes.append(f"The {phase_name} phase opens at {time_text(period.start)}: do not hand this in before then.")
+    elif period.end and period.is_late(now):
+        outcome = "refused" if phase.late == "refuse" else "marked as late"
+        log.warning("the %s phase closed at %s, so this will be %s.", phase_name, time_text(period.end), outcome)
+    elif period.end:
+        notes.append(f"The {phase_name} phase ends at {time_text(period.end)}.")
     return notes
+
+
+def _check(task: Task, files: PredictionFiles, request: DataRequest, usual_split: str) -> Validation:
+    """Files in folders and archives are picked as `score-all` picks them, so also by their content."""
+    if files.found and not (request.gold or request.inputs):
+        data = open_data(task, request.dataset, request.data, encoding=request.encoding)
+        split = request.split or split_of_dataset(task, files, data, [usual_split])
+        files = with_own_names(files, EvaluationProtocol(data, split, request.no_dev))
+        return check_against_dataset(task, files, data, replace(request, split=split))
+    return check_predictions(task, files, request, [usual_split])
 
 
 def _with_data_of_runs(task: Task, files: PredictionFiles, request: DataRequest) -> DataRequest:

@@ -63,10 +63,12 @@ class SubmitRequest(requests.DataRequest):
     any_inputs: Annotated[bool, Keyword("Rehearse on data that is not a phase's.", flags="--no-phase")] = False
     system: Annotated[str | None, Keyword("Its name; by default the run's.", "NAME")] = None
     summary: Annotated[str, Keyword("How the system works.", "TEXT")] = ""
+    primary: Annotated[bool, Keyword("Of your result sets, this is the one to rank.")] = False
     track: requests.Track = None
     resources: requests.Resources = ()
     licence: requests.Licence = ""
     source: requests.Source = ""
+    split: Annotated[str | None, Keyword("dev or test; by default test, unless the files tell.", "NAME")] = None
     # Without a `Keyword`, the command line does not offer these.
     gold: str | Path | None = None
     inputs: Paths = ()
@@ -85,6 +87,8 @@ def submit(request: SubmitRequest) -> Submitted:
     paths, notes = _prediction_paths(task, request)
     archive = _destination(Path(request.out), paths)
     with open_predictions(paths, request.encoding) as files:
+        if trials := [run.system.name for run in files.runs.values() if run.is_trial]:
+            raise UsageError(f"that run of {trials[0]} was a trial.\nRun it again without --limit and --in-process.")
         name = request.system or _system_name(files)
         system = declared_system(files, name, request.resources, request.licence, request.source)
         phase, validation = check_for_phases(task, files, request, phases)
@@ -98,10 +102,14 @@ def submit(request: SubmitRequest) -> Submitted:
         resources=system.resources,
         licence=system.licence,
         source=system.source,
+        primary=request.primary or any(each.primary for each in files.descriptions),
         params=_params(files),
     )
     _write_archive(task, validation, archive)
-    write_toml(beside(archive), msgspec.to_builtins(description))
+    table = msgspec.to_builtins(description)
+    if not description.primary:
+        del table["primary"]
+    write_toml(beside(archive), table)
 
     notes += [*validation.notes, *reminders(task, phase, validation), *remarks_on(system.licence)]
     if task.rules.ranking.winner == "open-source" and not system.is_open_source:

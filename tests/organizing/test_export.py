@@ -95,7 +95,7 @@ def test_the_bundle_follows_codabenchs_rules(cli, course, tmp_path):
         assert not re.search("mlflow|sharedtask", bundle.read("Dockerfile").decode())
     assert (competition["version"], competition["docker_image"]) == (2, "me/course:1")
     assert [(p["name"], p["start"], p["end"], p.get("max_submissions")) for p in competition["phases"]] == [
-        ("trial", "2031-01-01 00:00:00", "2031-03-01 10:59:59", None),
+        ("trial", "2031-01-01 00:00:00", "2031-03-01 10:59:59", 100_000),
         ("final", "2031-03-01 11:00:00", "2031-03-08 23:59:59", 2),
     ]
     columns = competition["leaderboards"][0]["columns"]

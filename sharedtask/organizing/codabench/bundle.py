@@ -21,7 +21,14 @@ from sharedtask.data import keywords as k
 from sharedtask.data.phases import objection, phase_named
 from sharedtask.data.store import Data, open_data, split_names
 from sharedtask.discovery.registry import get_task
-from sharedtask.organizing.codabench.competition import PROGRAM, describe_competition, leaderboard_columns, overview
+from sharedtask.organizing.codabench.competition import (
+    PROGRAM,
+    describe_competition,
+    leaderboard_columns,
+    overview,
+    ranks_from_outside,
+    rule_notes,
+)
 from sharedtask.organizing.codabench.program import GOLD, INPUTS, SETTINGS, Column, Settings
 from sharedtask.organizing.codabench.schedule import schedule
 from sharedtask.organizing.codabench.vendoring import vendor
@@ -94,6 +101,11 @@ def export_codabench(request: BundleRequest) -> Bundle:
         (folder / "competition.yaml").write_text(yaml.safe_dump(competition, sort_keys=False), encoding="utf-8")
 
     notes = [f"Build the bundle's Dockerfile as {image}, and push it to where Codabench's workers can pull it."]
+    if "/" not in image:
+        notes.append("Its name lacks a namespace that you can push to: give one, as in --image my-lab/course:1.")
+    notes += rule_notes(phases)
+    if ranks_from_outside(rules, [subset for parts in gold.values() for subset in parts]):
+        notes.append(f"The ranking score comes from outside, so Codabench ranks by {next(iter(columns)).title}.")
     if len(rules.tracks) > 1:
         notes.append(f"This is the {track} track; export each other one with --track.")
     if rules.ranking.by == "subset" and any(len(parts) > 1 for parts in gold.values()):
@@ -110,10 +122,17 @@ def _phases(task: Task, names: str | Sequence[str], split: str | None) -> dict[s
         raise UsageError("give --phase or --split, not both.")
     if split not in (None, "dev", "test"):
         raise unknown("split", str(split), ("dev", "test"))
-    if split == "dev":
-        return {"development": Phase(split="dev")}
     if split or not (names or task.rules.phases):
-        return {"evaluation": Phase()}
+        split = split or "test"
+        # It keeps the limits of the task's last phase on that split, but neither its dates nor its data.
+        like = next((each for each in reversed(task.rules.phases.values()) if each.split == split), Phase())
+        own = Phase(
+            split="dev" if split == "dev" else "test",
+            max_submissions=like.max_submissions,
+            select=like.select,
+            hide_scores=like.hide_scores,
+        )
+        return {"development" if split == "dev" else "evaluation": own}
     wanted = {name: phase_named(task, name) for name in split_names(names)}
     return {name: phase for name, phase in task.rules.phases.items() if name in wanted or not wanted}
 

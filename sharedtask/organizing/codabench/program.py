@@ -12,14 +12,17 @@ import msgspec
 from sharedtask.base.errors import InputError, SharedTaskError
 from sharedtask.base.files import read_json
 from sharedtask.contract.task import Task
+from sharedtask.data.protocol import EvaluationProtocol
+from sharedtask.data.store import open_data
 from sharedtask.discovery.registry import get_task
 from sharedtask.results.record import Run
-from sharedtask.scoring.checking import check_predictions
+from sharedtask.scoring.checking import check_against_dataset, check_predictions
 from sharedtask.scoring.declared import declared_system, declared_track
 from sharedtask.scoring.matching import NoPredictions
 from sharedtask.scoring.prediction_files import PredictionFiles, open_predictions
 from sharedtask.scoring.requests import DataRequest
-from sharedtask.scoring.runs import score_checked
+from sharedtask.scoring.result_sets import with_own_names
+from sharedtask.scoring.runs import NOT_EXPLAINED, score_checked
 
 SETTINGS = "settings.json"
 GOLD = "gold"
@@ -65,17 +68,22 @@ def score_submission(reference: Path, submission: Path) -> dict[str, float]:
     settings = read_json(reference / SETTINGS, Settings, SETTINGS_FORMAT)
     name_or_file = reference / settings.task if settings.task.endswith(".toml") else settings.task
     task = get_task(name_or_file, settings.options)
-    with open_predictions([_predictions(submission)]) as files:
+    with open_predictions([_predictions(submission)]) as opened:
         # Participants read these messages, so the checks that explain themselves run without the gold.
-        validation = check_predictions(task, files, DataRequest(data=reference / INPUTS, split=settings.split))
+        inputs = open_data(task, folder=reference / INPUTS)
+        files = with_own_names(opened, EvaluationProtocol(inputs, settings.split))
+        validation = check_against_dataset(task, files, inputs, DataRequest(split=settings.split))
         run = _score_discreetly(task, files, reference / GOLD, settings)
     # Only beside the gold can a copy of it be told from predictions.
     copies = [item for item in validation.checked if item.subset not in run.results]
     missing = [*validation.missing, *(item.subset for item in copies)]
     notes = [*validation.notes, *(f"Left out {item.file}: it is the gold." for item in copies)]
-    if missing and not run.ranked_per_subset:
+    # Codabench puts a submission without a ranking score first, so such a one must fail.
+    if missing:
         lines = [f"found no predictions for {', '.join(missing)}.", "The ranking needs every subset.", *notes]
         raise InputError("\n".join(lines))
+    if _value(run, settings.columns[0]) is None:
+        raise InputError(f"{settings.columns[0].title} is undefined for these predictions, so they cannot be ranked.")
     print(*notes, f"Scored {', '.join(run.subsets)}.", sep="\n")
     return {column.key: value for column in settings.columns if (value := _value(run, column)) is not None}
 
@@ -90,8 +98,9 @@ def _score_discreetly(task: Task, files: PredictionFiles, gold: Path, settings: 
     except NoPredictions:
         raise
     except InputError:
-        remedy = "Score the same system's dev output with `sharedtask score`, which names the cause."
-        raise InputError(f"the predictions are well formed, but look shifted or swapped.\n{remedy}") from None
+        raise InputError(NOT_EXPLAINED) from None
+    except Exception as error:  # a metric's own words can quote the gold too
+        raise InputError(f"scoring failed ({type(error).__name__}).\nTell the organizers.") from None
 
 
 def _predictions(submission: Path) -> Path:
@@ -101,7 +110,6 @@ def _predictions(submission: Path) -> Path:
 
 
 def _value(run: Run, column: Column) -> float | None:
-    """Codabench takes finite numbers only, and an average over some of the subsets must not rank."""
     if column.over:
         return (run.groups | run.subsets).get(column.over, {}).get(column.score)
-    return run.overall.get(column.score) if run.complete else None
+    return run.overall.get(column.score)

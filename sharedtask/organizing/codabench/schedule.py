@@ -9,6 +9,7 @@ from typing import Any
 
 from sharedtask.base.errors import UsageError, quote, unknown
 from sharedtask.contract.rules import Phase
+from sharedtask.data.phases import in_utc
 
 _SECOND = timedelta(seconds=1)
 _FORMAT = "%Y-%m-%d %H:%M:%S"
@@ -45,8 +46,4 @@ def _moment(value: Any, time_of_day: time) -> datetime:
         moment = datetime.fromisoformat(value) if isinstance(value, str) else value
     except ValueError:
         raise UsageError(f"{quote(value)} is not a date.\nWrite it as 2030-01-31, or 2030-01-31T12:00+01:00.") from None
-    if not isinstance(moment, datetime):
-        moment = datetime.combine(moment, time_of_day)
-    if moment.tzinfo is None:
-        moment = moment.replace(tzinfo=UTC)
-    return moment.astimezone(UTC)
+    return in_utc(moment, time_of_day)

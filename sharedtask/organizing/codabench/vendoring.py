@@ -9,6 +9,9 @@ from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
 
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+
 from sharedtask.base.errors import UsageError
 from sharedtask.contract.metric import Metric
 from sharedtask.contract.rules import read_table
@@ -32,6 +35,7 @@ SCORING_REQUIREMENTS = (
 def vendor(task: Task, metrics: list[Metric], target: Path) -> list[str]:
     """Lay the code out as if pip had installed it in `target`, and return the requirements that it still has."""
     requirements = [f"{name}=={metadata.version(name)}" for name in SCORING_REQUIREMENTS]
+    requirements += [pin for metric in metrics for pin in _pins(task, metric)]
     packages: dict[str, list[metadata.EntryPoint]] = {OWN: []}
     for plugin in _plugins(task, metrics):
         if not plugin.version:
@@ -53,6 +57,19 @@ def vendor(task: Task, metrics: list[Metric], target: Path) -> list[str]:
             requirements += [line for line in distribution.requires or () if "extra" not in line.partition(";")[2]]
     bundled = {_normalized(package) for package in packages}
     return [line for line in dict.fromkeys(requirements) if _normalized(re.split(r"[^\w.-]", line)[0]) not in bundled]
+
+
+def _pins(task: Task, metric: Metric) -> Iterator[str]:
+    """What the metric imports, in the versions that score here. An extra metric that lacks one is skipped there too."""
+    for line in metric.requires:
+        required = Requirement(line)
+        try:
+            required.specifier = SpecifierSet(f"=={metadata.version(required.name).partition('+')[0]}")
+        except metadata.PackageNotFoundError:
+            if metric.name in task.rules.metrics:
+                raise UsageError(f"the metric {metric.name} needs {line}.\nInstall it with pip.") from None
+        else:
+            yield str(required)
 
 
 def _plugins(task: Task, metrics: list[Metric]) -> Iterator[Plugin]:
