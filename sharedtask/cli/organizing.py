@@ -1,4 +1,4 @@
-"""`score-all`, `rescore`, `export data`, `export codabench` and `data pins`."""
+"""`score-all`, `withdraw`, `rescore`, `attach`, `export data`, `export codabench` and `data pins`."""
 
 import dataclasses
 import json
@@ -19,28 +19,62 @@ if TYPE_CHECKING:
 
 @calls("score_all")
 def score_all(call: "Call[list[Verdict]]", output_format: o.Format = o.Formats.table) -> None:
-    """Score and log every team's submissions; a bad one stops no other."""
+    """Score and log what is new in the teams' inbox; a bad file stops no other."""
     with Bars() as bars:
         verdicts = call(observer=bars)
-    runs = [verdict.run for verdict in verdicts if verdict.run]
-    refused = {verdict.name: verdict.error for verdict in verdicts if not verdict.run}
-    label = runs[0].score_info[runs[0].ranked_by].label if runs else "Score"
-    headings = ["Submission", "Track", "Split", label, "Subsets", "Resources"]
-    table = sharedtask.Table(f"Scored {len(runs)} of {len(verdicts)} submissions", headings)
-    for run in runs:
-        covered = f"{len(run.subsets)} of {len(run.dataset_subsets)}"
-        score = run.overall.get(run.ranked_by)
-        table.rows.append([run.system.name, run.track, run.split, score, covered, "; ".join(run.system.resources)])
-    emit(output_format, {"runs": [run.as_json() for run in runs], "refused": refused}, [table])
-    for verdict in verdicts:
+    new = [verdict for verdict in verdicts if verdict.is_new]
+    value = {
+        "runs": [verdict.run.as_json() for verdict in verdicts if verdict.run]
+        if output_format is o.Formats.json
+        else [],
+        "refused": {verdict.name: verdict.error for verdict in verdicts if not verdict.run},
+        "new": [verdict.name for verdict in new],
+    }
+    emit(output_format, value, [_scored_table(new, len(verdicts) - len(new))])
+    for verdict in new:
         for note in verdict.notes:
             say(f"{verdict.name}: {note}")
-    for name, error in refused.items():
-        say(f"{name}: {error}", "error")
+    if earlier := [verdict.name for verdict in verdicts if not (verdict.run or verdict.is_new)]:
+        say(f"Refused before, and still in the inbox: {', '.join(earlier)}.")
+    refused = [verdict for verdict in new if not verdict.run]
+    for verdict in refused:
+        say(f"{verdict.name}: {verdict.error}", "error")
     if refused:
-        raise sharedtask.SharedTaskError(
-            f"refused {len(refused)} of {len(verdicts)} submissions: {', '.join(refused)}."
+        names = ", ".join(verdict.name for verdict in refused)
+        raise sharedtask.SharedTaskError(f"refused {len(refused)} of {len(new)} submissions: {names}.")
+
+
+def _scored_table(new: "list[Verdict]", unchanged: int) -> "sharedtask.Table":
+    from sharedtask.display.tables import Cell
+
+    runs = [verdict.run for verdict in new if verdict.run]
+    label = runs[0].score_info[runs[0].ranked_by].label if runs else "Score"
+    title = f"Scored {len(runs)} of {len(new)} submissions" if new else "Nothing new"
+    table = sharedtask.Table(title, ["Submission", "Track", "Phase", "Received (UTC)", label, "Subsets", "Resources"])
+    for run in runs:
+        assert run.receipt
+        phase = run.receipt.phase or f"none ({run.split})"
+        received = f"{run.receipt.time:%Y-%m-%d %H:%M}"
+        if run.receipt.late:
+            received += " late"
+        score = Cell(run.overall.get(run.ranked_by), digits=run.score_info[run.ranked_by].decimals)
+        covered = f"{len(run.subsets)} of {len(run.dataset_subsets)}"
+        table.rows.append(
+            [run.system.name, run.track, phase, received, score, covered, "; ".join(run.system.resources)]
         )
+    if unchanged:
+        table.captions.append(f"Unchanged since the last time: {unchanged:,}.")
+    return table
+
+
+@calls("withdraw")
+def withdraw(call: "Call[sharedtask.Run]") -> None:
+    """Take a run off the boards, or put it back."""
+    from sharedtask.results.labels import short_id
+
+    run = call()
+    name = f"{run.system.name} ({short_id(run)})"
+    say(f"Withdrew {name}. To put it back, add --undo." if run.withdrawn else f"{name} is back on the boards.")
 
 
 @calls("rescore")

@@ -22,6 +22,8 @@ class Receipt(Struct, kw_only=True):
     digest: str
     primary: bool = False
     late: bool = False
+    barred: bool = False
+    """Its run was withdrawn by `score-all` and not by hand: its phase does not take it, or its gold was corrected."""
 
     @property
     def time(self) -> datetime:

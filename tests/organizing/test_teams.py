@@ -60,7 +60,7 @@ def test_every_shape_of_submission_is_logged_under_its_team(cli, write, links, s
 def test_each_bad_submission_gets_its_own_message_and_stops_nobody(
     cli, write, links, tmp_path, root, monkeypatch, zipped
 ):
-    monkeypatch.setattr("sharedtask.organizing.teams.Allowance", lambda: Allowance(size=100_000))
+    monkeypatch.setattr("sharedtask.organizing.judging.Allowance", lambda: Allowance(size=100_000))
     good = {"ro-en/test.wa": links["ro-en"]}
     write("in/good.zip", zipped(good))
     write("in/cut.zip", zipped(good)[:40])
