@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 
 Systems = Annotated[list[str] | None, Option("--system", metavar="NAME", help="A system's name, or file.py:Class.")]
 Seeds = Annotated[list[str] | None, Option("--seed", metavar="N", help="The random seed; 0 by default.")]
+Sizes = Annotated[
+    list[str] | None, Option("--train-size", metavar="N", help="Train on a seeded sample of N sentences, or all.")
+]
 
 
 @calls("run")
@@ -24,22 +27,25 @@ def run(
     system: Systems = None,
     params: o.Params = None,
     seed: Seeds = None,
+    train_size: Sizes = None,
     output_format: o.Format = o.Formats.table,
 ) -> None:
     """Train a system, predict, check, score and log.
 
-    Repeat --system, --seed or a --param's key to make a sweep, with one run for each combination.
+    Repeat --system, --seed, --train-size or a --param's key to make a sweep, with one run for each combination.
     """
     systems: list[str | None] = [*dict.fromkeys(system or [])] or [None]
-    seeds, values = _seeds(seed), o.values_by_key(params, "--param")
+    seeds, sizes, values = _seeds(seed), _sizes(train_size), o.values_by_key(params, "--param")
     grid = {key: listed for key, listed in values.items() if len(listed) > 1}
     fixed = {key: listed[0] for key, listed in values.items() if key not in grid}
-    if grid or len(systems) * len(seeds) > 1:
-        _sweep(call.keywords | {"systems": systems, "seeds": seeds, "grid": grid, "params": fixed}, output_format)
+    if grid or len(systems) * len(seeds) * len(sizes) > 1:
+        swept = {"systems": systems, "seeds": seeds, "train_sizes": sizes, "grid": grid, "params": fixed}
+        _sweep(call.keywords | swept, output_format)
         return
     with Bars(lambda scored: show_scores(scored, output_format)) as bars:
         try:
-            conclude(call(system=systems[0], params=fixed, seed=seeds[0], observer=bars), output_format)
+            made = call(system=systems[0], params=fixed, seed=seeds[0], train_size=sizes[0], observer=bars)
+            conclude(made, output_format)
         except sharedtask.RunFailed as failure:
             conclude(failure.run, output_format)
             raise
@@ -67,6 +73,13 @@ def _seeds(given: list[str] | None) -> list[int]:
     if not all(seed.isdecimal() and len(seed) < 19 for seed in seeds):
         raise UsageError("--seed takes whole numbers from 0, such as 1 or 1,2,3.")
     return list(dict.fromkeys(map(int, seeds)))
+
+
+def _sizes(given: list[str] | None) -> list[int | None]:
+    sizes = [size.strip() for item in given or ["all"] for size in item.split(",")]
+    if not all(size == "all" or (size.isdecimal() and len(size) < 19 and int(size)) for size in sizes):
+        raise UsageError("--train-size takes whole numbers from 1, or all, such as 500 or 100,1000,all.")
+    return list(dict.fromkeys(None if size == "all" else int(size) for size in sizes))
 
 
 def _sweep(keywords: dict[str, Any], output_format: o.Formats) -> None:

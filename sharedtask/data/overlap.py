@@ -76,7 +76,10 @@ def _holds(data: Data, evaluation: Evaluation) -> bool:
     with suppress(SharedTaskError):  # a damaged dataset that the run does not use must not stop it
         if data.has(evaluation.subset, evaluation.protocol):
             theirs = data.read(evaluation.subset, evaluation.protocol).inputs
-            return bool(theirs.digest() == evaluation.examples.inputs.digest())
+            ours = evaluation.examples.inputs
+            if len(theirs) > len(ours) and evaluation.is_limited:
+                theirs = theirs[: len(ours)]
+            return bool(theirs.digest() == ours.digest())
     return False
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from sharedtask.base.errors import InputError, unknown
@@ -25,9 +25,20 @@ class Evaluation:
     examples: Split
     folds: tuple[range, ...] = ()
     """The runs of training sentences that are held out in turn; none where the split is one of its own."""
+    is_limited: bool = False
+    """These are only the first sentences."""
 
     def held_out(self, fold: int | None) -> range | None:
-        return self.folds[fold] if self.folds and fold is not None else None
+        return self.folds[fold] if fold is not None and fold < len(self.folds) else None
+
+    def first(self, limit: int | None) -> Evaluation:
+        """Its first sentences. Folds are still held out whole, so that each is predicted as in a full run."""
+        inputs, gold = self.examples.inputs, self.examples.gold
+        if limit is None or limit >= len(inputs):
+            return self
+        examples = Split(inputs[:limit], None if gold is None else gold[:limit], self.examples.notes)
+        folds = tuple(rows for rows in self.folds if rows.start - self.folds[0].start < limit)
+        return replace(self, examples=examples, folds=folds, is_limited=True)
 
     def part(self, fold: int | None) -> Split:
         """The examples that one job predicts; a fold's come without their gold."""
@@ -44,6 +55,7 @@ class EvaluationProtocol:
     data: Data
     split: str = "dev"
     no_dev: str = "cv"
+    limit: int | None = None
 
     def __post_init__(self) -> None:
         if self.split not in SPLITS:
@@ -60,7 +72,7 @@ class EvaluationProtocol:
         if len(skipped) == len(outcomes):
             reasons = "\n".join(f"{subset}: {reason}" for subset, reason in skipped.items())
             raise InputError(f"nothing in {self.data.name} can be evaluated on {self.split}.\n{reasons}")
-        return [outcome for outcome in outcomes.values() if isinstance(outcome, Evaluation)], skipped
+        return [outcome.first(self.limit) for outcome in outcomes.values() if isinstance(outcome, Evaluation)], skipped
 
     def most_folds(self, subset: str) -> int:
         """How many fits the subset can take, as far as can be told without reading it."""

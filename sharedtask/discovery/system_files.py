@@ -56,10 +56,8 @@ def as_system(given: Any) -> type[System]:
 
 def load_system_file(reference: str) -> type[System]:
     """`file.py:Class`, or `file.py` if it defines only one system."""
-    location, class_name = reference, ""
-    if ".py:" in reference:
-        location, _, class_name = reference.rpartition(":")
-    path = Path(location).resolve()
+    location, class_name = file_of(reference), reference.rpartition(":")[2] if ".py:" in reference else ""
+    path = location.resolve()
     module = _import_file(path)
     classes = {name: value for name, value in vars(module).items() if isinstance(value, type)}
     own = [name for name, value in classes.items() if value.__module__ == module.__name__ and hasattr(value, "predict")]
@@ -70,6 +68,25 @@ def load_system_file(reference: str) -> type[System]:
     system = as_system(classes[class_name])
     _loose_systems[system] = LooseFile(path, class_name, sorted(filter(Path.is_file, {*_file_modules.values()})))
     return system
+
+
+def load_beside_others(reference: str) -> type[System]:
+    """`load_system_file` for a system that another builds on. That one's modules stay, and do not stand in."""
+    modules = {name: sys.modules[name] for name in _file_modules if name in sys.modules}
+    own = dict(_file_modules)
+    try:
+        return load_system_file(reference)
+    finally:
+        sys.modules.update(modules)
+        _file_modules.update(own)
+
+
+def is_file_reference(name: str) -> bool:
+    return name.endswith(".py") or ".py:" in name
+
+
+def file_of(reference: str) -> Path:
+    return Path(reference.rpartition(":")[0] if ".py:" in reference else reference)
 
 
 def _import_file(path: Path) -> ModuleType:

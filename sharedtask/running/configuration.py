@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib.util
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from sharedtask.contract.parameters import bind, parameters
 from sharedtask.contract.system import System
 from sharedtask.discovery.system_files import code_digest, loose_file
 from sharedtask.results.record import SystemInfo
+from sharedtask.running.workers.bases import Base, Finder, check_can_save
 from sharedtask.text.columns import digest_of
 
 
@@ -26,10 +27,24 @@ class Configured:
 
     system: type[System]
     params: dict[str, dict[str, Any]]
+    bases: list[Base] = field(default_factory=list)
+    """The systems that it builds on, directly or not."""
+    named: dict[str, type[System]] = field(default_factory=dict)
+    """Those of them that it gives by a name."""
+
+    @property
+    def all_parts(self) -> list[Base]:
+        """The system with each distinct setting of its parameters, and then those that it builds on."""
+        distinct = {repr(params): params for params in self.params.values()}
+        return [*(Base(self.system, params) for params in distinct.values()), *self.bases]
+
+    @property
+    def classes(self) -> list[type[System]]:
+        return list(dict.fromkeys(part.system for part in self.all_parts))
 
     @property
     def resources(self) -> list[str]:
-        declared = [self.system.resources_for(params) for params in self.params.values()]
+        declared = [system.resources_for(params) for system, params in self.all_parts]
         return list(
             dict.fromkeys(name for names in declared for name in ([names] if isinstance(names, str) else names))
         )
@@ -47,6 +62,8 @@ class Configured:
     def info(self) -> SystemInfo:
         name, licence, source = self.system.identity_for(next(iter(self.params.values())))
         own, wrapped = code_digest(self.system), self.wrapped_code()
+        if self.bases:
+            own = digest_of(own, *sorted({code_digest(base) for base in self.classes}))
         params = public_params(self.summary())
         return SystemInfo(
             name=check_name("system", name),
@@ -59,13 +76,14 @@ class Configured:
         )
 
     def wrapped_code(self) -> list[Path]:
-        return sorted({path for params in self.params.values() for path in self.system.code_for(params)})
+        return sorted({path for system, params in self.all_parts for path in system.code_for(params)})
 
     def files(self) -> Fingerprints:
         """The files that are known to matter before it runs: its code, and those that its parameters name."""
-        loose = loose_file(self.system)
-        named = files_named_by([value for key, value in self.summary().items() if not is_secret(key, value)])
-        return fingerprints_of([*(loose.imported if loose else ()), *self.wrapped_code(), *named])
+        imported = [path for loose in map(loose_file, self.classes) if loose for path in loose.imported]
+        values = [value for _, params in self.all_parts for key, value in params.items() if not is_secret(key, value)]
+        named = files_named_by(list({repr(value): value for value in values}.values()))
+        return fingerprints_of([*imported, *self.wrapped_code(), *named])
 
     def storable_params(self) -> dict[str, Any]:
         """For a saved model. A secret, or a value that would not read back the same, is hidden and asked for again."""
@@ -84,13 +102,23 @@ class Configured:
 
     def check(self) -> None:
         """Raise if the system cannot work here. This may load a model, so cheaper checks go first."""
-        if missing := [module for module in self.system.requires if importlib.util.find_spec(module) is None]:
-            install = f'pip install ".[{self.system.extra}]"' if self.system.extra else f"pip install {missing[0]}"
-            where = " in the folder of its source code" if self.system.extra else ""
-            raise SharedTaskError(f"{self.system.name} needs {' and '.join(missing)}.\nRun{where}: {install}")
+        for system in self.classes:
+            if missing := [module for module in system.requires if importlib.util.find_spec(module) is None]:
+                install = f'pip install ".[{system.extra}]"' if system.extra else f"pip install {missing[0]}"
+                where = " in the folder of its source code" if system.extra else ""
+                raise SharedTaskError(f"{system.name} needs {' and '.join(missing)}.\nRun{where}: {install}")
         with stdout_to_stderr():
-            for params in {repr(params): params for params in self.params.values()}.values():
-                self.system.check(params)
+            for system, params in self.all_parts:
+                system.check(params)
+
+    def check_bases_can_save(self) -> None:
+        for base in self.bases:
+            check_can_save(base.system)
+
+    def with_bases(self, finder: Finder) -> Configured:
+        found = [base for part in self.all_parts for base in finder.all_bases(*part)]
+        distinct = {(base.system, repr(base.params)): base for base in found}
+        return replace(self, bases=list(distinct.values()), named=finder.known)
 
 
 def configure(

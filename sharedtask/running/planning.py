@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +39,7 @@ class Plan:
     setup: Setup
     fits: list[Fit]
     evaluations: Mapping[str, Evaluation] = field(default_factory=dict)
+    replace_bad: bool = False
 
     def expected(self, fit: Fit, subset: str) -> Split:
         """What a fit's predictions for a subset are checked against."""
@@ -47,11 +48,16 @@ class Plan:
     def job(self, fit: Fit, folder: Path) -> Job:
         inputs = {subset: self.expected(fit, subset).inputs for subset in fit.predicts}
         held_out = {subset: evaluation.held_out(fit.fold) for subset, evaluation in self.evaluations.items()}
-        return make_job(self.setup, fit, inputs, folder, held_out)
+        return replace(make_job(self.setup, fit, inputs, folder, held_out), replace_bad=self.replace_bad)
 
 
-def plan_fits(setup: Setup, evaluations: Mapping[str, Evaluation], *, save: bool) -> Plan:
+def plan_fits(setup: Setup, evaluations: Mapping[str, Evaluation], *, save: bool, replace_bad: bool = False) -> Plan:
     """Some of the subsets may not be evaluated. A saved model is always fitted with nothing held out."""
+    # A subset that is not learned from needs nothing held out, and so only one fit.
+    evaluations = {
+        subset: evaluation if subset in setup.learned_from(subset) else replace(evaluation, folds=())
+        for subset, evaluation in evaluations.items()
+    }
     folds = {subset: len(evaluation.folds) for subset, evaluation in evaluations.items()}
     groups = {JOINT: tuple(setup.subsets)} if setup.system.joint else {subset: (subset,) for subset in setup.subsets}
     fits = []
@@ -63,8 +69,11 @@ def plan_fits(setup: Setup, evaluations: Mapping[str, Evaluation], *, save: bool
             whole, folded = (), whole + folded
         if whole or save:
             fits.append(Fit(name, members, None, whole, save))
-        fits += [Fit(f"{name}+fold{fold + 1}", members, fold, folded) for fold in range(count)]
-    return Plan(setup, fits, evaluations)
+        for fold in range(count):
+            # With --limit, one subset can have fewer folds than another.
+            predicts = tuple(subset for subset in folded if fold < max(folds[subset], 1))
+            fits.append(Fit(f"{name}+fold{fold + 1}", members, fold, predicts))
+    return Plan(setup, fits, evaluations, replace_bad)
 
 
 def make_job(
@@ -78,6 +87,9 @@ def make_job(
     like = next(iter(inputs.values()))
     if setup.model:
         train = {}
+    elif source and source.subsets and setup.system.joint:
+        parts = source.by_source(first, held_out)
+        train = {subset: as_training(setup.task, parts[subset], like) for subset in source.subsets}
     elif source:
         train = {subset: source.training(subset, like, held_out.get(subset)) for subset in fit.learns}
     else:
@@ -92,6 +104,7 @@ def make_job(
         inputs=dict(inputs),
         folder=folder,
         seed=setup.seed,
-        load_from=setup.model.folder(setup.system, first) if setup.model else None,
+        load_from=setup.model.folder(setup.system, setup.part_for(first)) if setup.model else None,
         save_to=folder / MODEL if fit.saves else None,
+        systems=dict(setup.configured.named),
     )

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from sharedtask.base.files import atomic
 from sharedtask.base.redaction import redact
+from sharedtask.contract.task import Split
 from sharedtask.data import overlap
 from sharedtask.data.protocol import Evaluation, EvaluationProtocol
 from sharedtask.data.store import Data, how_to_get
@@ -21,19 +22,27 @@ from sharedtask.running.runner import Outcome, output_file
 from sharedtask.text.columns import digest_of
 
 
-def blank_record(setup: Setup, protocol: EvaluationProtocol, track: str, evaluations: Mapping[str, Evaluation]) -> Run:
+def blank_record(
+    setup: Setup, protocol: EvaluationProtocol, track: str, evaluations: Mapping[str, Evaluation], *, in_process: bool
+) -> Run:
     """What is evaluated and what the system learns from, without scores."""
     record = new_run(setup.task, protocol.data, setup.info, track, protocol.split, evaluations.values())
+    record.limit, record.in_process = protocol.limit, in_process
     if setup.model:
         manifest = setup.model.manifest
         record.train_on, record.seed = manifest.train_on, manifest.seed
-        for subset in record.results.keys() & manifest.subsets.keys():
-            record.results[subset].train_digest = manifest.subsets[subset].train_digest
+        record.train_size = manifest.train_size
+        record.train_subsets = [setup.model_part] if setup.model_part else manifest.train_subsets
+        for subset, result in record.results.items():
+            if fitted := manifest.subsets.get(setup.part_for(subset)):
+                result.train_digest = fitted.train_digest
     elif setup.training:
         record.train_on, record.seed = setup.training.train_on, setup.seed
+        record.train_size, record.train_subsets = setup.training.size, list(setup.training.subsets)
         for subset, result in record.results.items():
             result.train_digest = setup.training.digest(subset)
             add_notes(record, (note for part in setup.training.parts(subset) for note in part.notes))
+    add_notes(record, _notes_on_settings(record, setup))
     for subset, result in record.results.items():
         result.overlap = _overlap(setup, protocol.data, evaluations[subset])
         if result.overlap:
@@ -53,6 +62,7 @@ def enter_outcomes(record: Run, plan: Plan, outcomes: Sequence[Outcome], folder:
                 record.failed.setdefault(subset, redact(outcome.failure, plan.setup.configured.summary()))
                 record.failure_types.setdefault(subset, outcome.failure_type)
                 record.results.pop(subset, None)
+    _enter_tallies(record, outcomes)
     counts = {}
     for subset, result in record.results.items():
         own = [outcome for outcome in outcomes if subset in outcome.fit.predicts]
@@ -85,21 +95,59 @@ def _keep_predictions(plan: Plan, subset: str, outcomes: Sequence[Outcome], fold
 
 
 def _overlap(setup: Setup, data: Data, evaluation: Evaluation) -> int:
-    if evaluation.folds and not setup.model:  # they are cut from the dataset's own training set
-        return 0
-    inputs, learned = evaluation.examples.inputs, [evaluation.subset]
+    subset, inputs = evaluation.subset, evaluation.examples.inputs
+    learned = setup.learned_from(subset)
     if setup.model:
-        learned = list(setup.model.manifest.subsets) if setup.system.joint else learned
-        return overlap.excess(data, evaluation, learned, setup.model.count_seen(inputs, learned))
+        parts = list(setup.model.manifest.subsets) if setup.system.joint else [setup.part_for(subset)]
+        return overlap.excess(data, evaluation, learned, setup.model.count_seen(inputs, parts))
     assert setup.training
-    learned = setup.subsets if setup.system.joint else learned
-    trained_on = overlap.labelled_sentences(part for subset in learned for part in setup.training.parts(subset))
+    by_source: dict[str, list[Split]] = {}
+    for each in setup.subsets if setup.system.joint and not setup.training.subsets else [subset]:
+        by_source |= setup.training.by_source(each, {})
+    if evaluation.folds:  # they are cut from the subset's own training set, and held out of it
+        if not setup.training.subsets:
+            return 0
+        by_source.pop(subset, None)
+    trained_on = overlap.labelled_sentences(part for parts in by_source.values() for part in parts)
     return overlap.excess(data, evaluation, learned, overlap.count_among(inputs, trained_on))
+
+
+def _notes_on_settings(record: Run, setup: Setup) -> Iterator[str]:
+    if record.limit is not None:
+        yield f"A trial on the first {record.limit:,} sentences of each subset, so it has no rank."
+    if record.in_process:
+        yield "A trial in one process, whose fits are not kept apart, so it has no rank."
+    if record.train_subsets:
+        yield f"Trained on {', '.join(record.train_subsets)}."
+    if record.train_size is not None:
+        yield f"Trained on a sample of {record.train_size:,} sentences, drawn with seed {record.seed}."
+    if setup.training and not setup.model and (size := record.train_size) is not None:
+        sizes = {subset: sum(len(part.inputs) for part in setup.training.parts(subset)) for subset in record.results}
+        if fewer := [f"{subset} ({count:,})" for subset, count in sizes.items() if count < size]:
+            yield f"There are fewer than {size:,} training sentences for {', '.join(fewer)}, so all were used."
+
+
+def _enter_tallies(record: Run, outcomes: Sequence[Outcome]) -> None:
+    """What the fits counted, noted, replaced and imported."""
+    for done in (outcome.done for outcome in outcomes):
+        add_notes(record, done.notes)
+        for name, amount in done.counters.items():
+            record.counters[name] = record.counters.get(name, 0) + amount
+        for subset in done.replaced.keys() & record.results.keys():
+            record.results[subset].replaced += done.replaced[subset]
+        if record.provenance:
+            record.provenance.libraries |= done.libraries
+    if record.counters:
+        counted = ", ".join(f"{name} {amount:,.12g}" for name, amount in record.counters.items())
+        add_notes(record, [f"Counted: {counted}."])
+    shares = [f"{r.replaced:,} of {r.sentences:,} in {subset}" for subset, r in record.results.items() if r.replaced]
+    if shares:
+        add_notes(record, [f"Bad predictions were replaced by the task's neutral one: {', '.join(shares)}."])
 
 
 def _code_digest(setup: Setup, folder: RunFolder) -> str:
     """With the modules that a system in a loose file imported only while it ran."""
-    if not loose_file(setup.system):
+    if not any(map(loose_file, setup.configured.classes)):
         return setup.info.code_digest
     known = setup.configured.files()
     late = [value for name, value in sorted(folder.plan().files.items()) if name.endswith(".py") and name not in known]

@@ -37,12 +37,17 @@ class JobsRequest(SystemRequest):
 
     subsets: k.Subsets = None
     train_on: Annotated[str, Keyword("train or train+dev.", "SPLITS")] = "train"
+    train_size: Annotated[int | None, Keyword("Train on a seeded sample of this many sentences.", "N", least=1)] = None
+    train_subsets: Annotated[
+        str | Sequence[str] | None, Keyword("Train on these subsets, whichever is evaluated.", "A,B", "--train-subset")
+    ] = None
     resume: Annotated[bool, Keyword("Redo only what an interrupted or failed run lacks.")] = False
     jobs: Annotated[
         int | None, Keyword("Subsets and folds to run at once; by default one per core, up to 8.", "N", least=1)
     ] = None
     timeout: Annotated[float | None, Keyword("Stop a subset or fold after this long.", "SECONDS")] = None
     cluster: Annotated[str | None, Keyword("Run the jobs on this Dask scheduler.", "ADDRESS")] = None
+    in_process: Annotated[bool, Keyword("Use no worker, so that a debugger works. The run has no rank.")] = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +56,10 @@ class EvaluationRequest(JobsRequest):
 
     split: Annotated[str, Keyword("dev or test.", "NAME")] = "dev"
     no_dev: k.NoDev = "cv"
+    limit: Annotated[
+        int | None, Keyword("Evaluate the first N sentences of each subset. The run has no rank.", "N", least=1)
+    ] = None
+    replace_bad: Annotated[bool, Keyword("Replace a bad prediction by the task's neutral one, and go on.")] = False
     track: k.Track = None
     model: Model = None
     out: Annotated[str | Path | None, Keyword("The run folder; by default in the home.", "DIR")] = None
@@ -72,4 +81,6 @@ class SweepRequest(EvaluationRequest):
     systems: Sequence[str | type | None]
     _: KW_ONLY
     seeds: Sequence[int] = (0,)
+    train_sizes: Sequence[int | None] = ()
+    """For a learning curve; `None` is all of the training data."""
     grid: Mapping[str, Sequence[Any]] | None = None

@@ -20,6 +20,10 @@ def plan_of_training(setup: Setup) -> RunPlan:
 
 def plan_of_run(setup: Setup, record: Run) -> RunPlan:
     depends_on = _digests(setup) | {"the track": record.track, "the evaluation data or protocol": record.signature}
+    if record.limit is not None:
+        depends_on["--limit"] = str(record.limit)
+    if record.in_process:
+        depends_on["--in-process"] = "true"
     return RunPlan(label=setup.info.name, folders=setup.subsets, depends_on=depends_on, files=setup.configured.files())
 
 
@@ -31,6 +35,8 @@ def _digests(setup: Setup) -> dict[str, str]:
         "the seed": setup.seed,
     }
     parts |= {f"the parameter {name}": value for name, value in setup.info.params.items()}
+    if setup.model_part:
+        parts["--train-subset"] = setup.model_part
     if setup.model:
         files = sorted(filter(Path.is_file, setup.model.path.rglob("*")))
         parts["the model"] = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
@@ -38,4 +44,8 @@ def _digests(setup: Setup) -> dict[str, str]:
         splits = [split for subset in setup.subsets for split in setup.training.parts(subset)]
         columns = [column for split in splits for column in (split.inputs, split.gold) if column is not None]
         parts["the training data"] = [column.digest() for column in columns]
+        if setup.training.size is not None:
+            parts["--train-size"] = setup.training.size
+        if setup.training.subsets:
+            parts["--train-subset"] = setup.training.subsets
     return {name: digest_of(json.dumps(part)) for name, part in parts.items()}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import shutil
 import threading
 from collections.abc import Iterator
@@ -18,16 +19,24 @@ from sharedtask.base.errors import InputError, UsageError
 from sharedtask.base.files import atomic, read_json, write_json
 from sharedtask.base.fingerprints import name_of
 from sharedtask.base.progress import Progress
+from sharedtask.base.redaction import redact
 from sharedtask.contract.system import System
 from sharedtask.results.record import RUN_FORMAT
 from sharedtask.results.run_folder import RunFolder
+from sharedtask.running.configuration import Configured
 from sharedtask.running.planning import MODEL, Fit, Plan
 from sharedtask.running.requests import JobsRequest
+from sharedtask.running.workers.bases import BASES
+from sharedtask.running.workers.collecting import BadOutput
+from sharedtask.running.workers.in_process import InProcess
 from sharedtask.running.workers.isolation import WRITTEN
 from sharedtask.running.workers.job import LOG, WORK, JobFailed
+from sharedtask.running.workers.journal import JOURNAL
 from sharedtask.running.workers.pool import LocalPool, Pool, cores
 from sharedtask.running.workers.sharing import Sharing
 from sharedtask.text.text_file import TextFile
+
+log = logging.getLogger("sharedtask")
 
 DONE = "done.json"
 DEFAULT_MOST_JOBS = 8
@@ -40,6 +49,10 @@ class Done(msgspec.Struct):
     format: int = RUN_FORMAT
     seconds: float = 0.0
     curves: dict[str, list[tuple[int, float | None]]] = {}
+    replaced: dict[str, int] = {}
+    counters: dict[str, float] = {}
+    notes: list[str] = []
+    libraries: dict[str, str] = {}
 
 
 @dataclass
@@ -53,21 +66,28 @@ class Outcome:
 
 @contextmanager
 def start_runner(
-    request: JobsRequest, system: type[System], most_fits: int, sharing: Sharing | None = None
+    request: JobsRequest, configured: Configured | type[System], most_fits: int, sharing: Sharing | None = None
 ) -> Iterator[Runner]:
     """Start the workers. That is best done before the data is read, so that they start up meanwhile."""
     if request.timeout is not None and not 0 < request.timeout < _LONGEST_TIMEOUT:
         raise UsageError("--timeout must be above 0.")
-    jobs = 1 if system.serial else request.jobs
+    systems = configured.classes if isinstance(configured, Configured) else [configured]
+    jobs = 1 if any(system.serial for system in systems) else request.jobs
+    keeps_state = all(system.keeps_state for system in systems)
+    progress = request.observer or Progress()
     pool: Pool
-    if request.cluster:
+    if request.in_process:
+        if request.cluster or request.timeout or (request.jobs or 1) > 1:
+            raise UsageError("--in-process runs one job at a time, here.\nLeave out --cluster, --timeout and --jobs.")
+        pool, progress = InProcess(systems[0]), Progress()  # bars would draw over the debugger's prompt
+    elif request.cluster:
         from sharedtask.running.workers.cluster import ClusterPool
 
-        pool = ClusterPool(request.cluster, system, jobs)
+        pool = ClusterPool(request.cluster, systems[0], jobs, keeps_state=keeps_state)
     else:
-        pool = LocalPool(min(jobs or min(cores(), DEFAULT_MOST_JOBS), most_fits), keeps_state=system.keeps_state)
+        pool = LocalPool(min(jobs or min(cores(), DEFAULT_MOST_JOBS), most_fits), keeps_state=keeps_state)
     with closing(pool):
-        yield Runner(pool, request.observer or Progress(), sharing or Sharing(), request.timeout)
+        yield Runner(pool, progress, sharing or Sharing(), request.timeout)
 
 
 @dataclass
@@ -83,14 +103,15 @@ class Runner:
         self.progress.started(plan.setup.info.name, len(plan.fits))
         # One thread more than workers, so that none waits while another's output is checked.
         threads = ThreadPoolExecutor(self.pool.size + 1)
+        each = map if isinstance(self.pool, InProcess) else threads.map
         try:
-            outcomes = list(threads.map(partial(self._outcome, plan, folder), plan.fits))
+            outcomes = list(each(partial(self._outcome, plan, folder), plan.fits))
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
         for outcome in outcomes:
             job_folder = folder.job(outcome.fit.name)
             if objection := self.sharing.objection(job_folder):
-                (job_folder / DONE).unlink(missing_ok=True)
+                _forget(job_folder)
                 outcome.failure, outcome.failure_type = objection, "SharedFile"
         return outcomes
 
@@ -105,11 +126,14 @@ class Runner:
             if not is_saved:
                 write_json(job_folder / DONE, outcome.done)
         except JobFailed as failure:
-            log = job_folder / LOG
-            outcome.failure = f"{failure}\nIts log: {log}" if log.exists() else str(failure)
+            printed = job_folder / LOG
+            outcome.failure = f"{failure}\nIts log: {printed}" if printed.exists() else str(failure)
             outcome.failure_type = failure.kind
+            if failure.kind == BadOutput.__name__ and len(plan.fits) > 1:  # the others may take hours yet
+                cause = str(failure).partition("\n")[0]
+                log.warning("%s has stopped at %s", fit.name, redact(cause, plan.setup.configured.summary()))
         except InputError as refusal:
-            (job_folder / DONE).unlink(missing_ok=True)
+            _forget(job_folder)
             outcome.failure, outcome.failure_type = f"its output was refused: {refusal}", type(refusal).__name__
         self.progress.finished(fit.name)
         return outcome
@@ -121,22 +145,26 @@ class Runner:
         def report(event: tuple[Any, ...]) -> None:
             if event[0] == "progress":
                 self.progress.progress(fit.name, *event[1:])
-            else:
+            elif event[0] == "warning":
+                log.warning("%s", redact(event[1], plan.setup.configured.summary()))
+            elif event[0] == "metric":
                 _, name, value, step = event
                 done.curves.setdefault(name, []).append((step, value))
 
         job = replace(plan.job(fit, folder.job(fit.name)), timeout=self.timeout, began_ns=self.sharing.began_ns)
         (job.folder / DONE).unlink(missing_ok=True)
         shutil.rmtree(job.folder / MODEL, ignore_errors=True)
-        predictions, done.seconds, footprint = self.pool.run(job, report)
-        if footprint:
+        result = self.pool.run(job, report)
+        done.seconds, done.replaced, done.libraries = result.seconds, result.replaced, result.libraries
+        done.counters, done.notes = result.counters, result.notes
+        if footprint := result.footprint:
             with self._lock:
                 self.sharing.add(job.folder, footprint)
                 outputs = {name_of(place) for path in map(Path, footprint.written) for place in (path, *path.parents)}
                 folder.add_dependencies(footprint.inputs, outputs)
         for subset in fit.predicts:
             with atomic(output_file(folder, fit, subset)) as draft:
-                job.task.write_predictions(draft, job.inputs[subset], predictions[subset])
+                job.task.write_predictions(draft, job.inputs[subset], result.predictions[subset])
         return done
 
 
@@ -157,14 +185,22 @@ def tidy(plan: Plan, folder: RunFolder) -> None:
     for fit in plan.fits:
         job_folder = folder.job(fit.name)
         shutil.rmtree(job_folder / MODEL, ignore_errors=True)
-        for path in (job_folder / DONE, *(output_file(folder, fit, subset) for subset in fit.predicts)):
-            path.unlink(missing_ok=True)
+        _forget(job_folder)
+        for subset in fit.predicts:
+            output_file(folder, fit, subset).unlink(missing_ok=True)
         with suppress(OSError):
             if not (job_folder / LOG).stat().st_size:
                 (job_folder / LOG).unlink()
-        for empty in (job_folder / WORK, job_folder, job_folder.parent):
+        inside = sorted((job_folder / WORK / BASES).rglob("*"), reverse=True)
+        for empty in (*inside, job_folder / WORK / BASES, job_folder / WORK, job_folder, job_folder.parent):
             with suppress(OSError):
                 empty.rmdir()
+
+
+def _forget(job_folder: Path) -> None:
+    """No resume builds on what the job has predicted."""
+    for name in (DONE, JOURNAL):
+        (job_folder / name).unlink(missing_ok=True)
 
 
 def _is_saved(folder: RunFolder, fit: Fit) -> bool:

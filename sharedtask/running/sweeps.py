@@ -65,15 +65,15 @@ class _Member:
 
 @command_taking(SweepRequest)
 def sweep(request: SweepRequest) -> Sweep:
-    """One run for each system, seed and combination of the values in `grid`. A failed run stops no other."""
+    """One run for each system, seed, training size and combination of the values in `grid`. A failed run stops no other."""
     members = _members(request)
     parent, sharing, runs = _open_parent(request, members), Sharing(), []
     # New workers for each system, so that none sees another's modules.
-    for _, group in itertools.groupby(members, key=lambda member: member.request.system):
+    for _, group in itertools.groupby(members, key=_workers_needed):
         first, *rest = group
         with (
             parent.locked(),
-            start_runner(request, first.plan.setup.system, first.resolved.most_fits, sharing) as runner,
+            start_runner(request, first.plan.setup.configured, first.resolved.most_fits, sharing) as runner,
         ):
             for member in (first, *rest):
                 member.record.sweep = parent.plan().id
@@ -84,23 +84,34 @@ def sweep(request: SweepRequest) -> Sweep:
     return Sweep(runs, [_spread(members[at].label, runs[at : at + seeds]) for at in range(0, len(runs), seeds)])
 
 
+def _workers_needed(member: _Member) -> tuple[object, ...]:
+    return member.request.system, [base.system.name for base in member.plan.setup.configured.bases]
+
+
 def _members(request: SweepRequest) -> list[_Member]:
     """All are resolved before any runs, so that a mistake in the last costs no time."""
     grid = request.grid or {}
-    if not 0 < math.prod(map(len, (request.systems, request.seeds, *grid.values()))) <= MOST_RUNS:
+    sizes = request.train_sizes or [request.train_size]
+    if request.train_sizes and request.train_size is not None:
+        raise UsageError("give train_size or train_sizes, not both.")
+    if any(size is not None and size < 1 for size in sizes):
+        raise UsageError("--train-size must be at least 1.")
+    if not 0 < math.prod(map(len, (request.systems, sizes, request.seeds, *grid.values()))) <= MOST_RUNS:
         raise UsageError(f"a sweep has 1 to {MOST_RUNS} runs.\nGive fewer systems, seeds or values.")
     common = {field.name: getattr(request, field.name) for field in fields(EvaluationRequest)}
     points = [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
     members: list[_Member] = []
-    for number, (system, point, seed) in enumerate(itertools.product(request.systems, points, request.seeds), 1):
-        keywords: dict[str, Any] = common | {"params": {**(request.params or {}), **point}}
+    combinations = itertools.product(request.systems, points, sizes, request.seeds)
+    for number, (system, point, size, seed) in enumerate(combinations, 1):
+        keywords: dict[str, Any] = common | {"params": {**(request.params or {}), **point}, "train_size": size}
         single = RunRequest(request.task, system, seed=seed, **keywords)
         resolved = resolve(single, members[0].resolved.protocol.data if members else None)
         values = [f"{key}={value}" for key, value in public_params(point).items()]
-        label = " ".join([resolved.setup.info.name, *values])
+        sample = [] if size is None else [f"train_size={size}"]
+        label = " ".join([resolved.setup.info.name, *values, *sample])
         # A folder's name tells no command line, since MLflow learns the path.
         shared = resolved.setup.info.shareable().params
-        name = " ".join([resolved.setup.info.name, *(f"{key}={shared.get(key, '')}" for key in point)])
+        name = " ".join([resolved.setup.info.name, *(f"{key}={shared.get(key, '')}" for key in point), *sample])
         members.append(_Member(label, f"{number:03}-{slug(name)}", single, resolved, *plan_run(resolved)))
     return members
 

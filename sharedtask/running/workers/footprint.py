@@ -11,7 +11,7 @@ import sys
 import sysconfig
 import tempfile
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -44,6 +44,8 @@ class Footprint:
     """The files that it read and that someone has written since the run began, outside the places that are its own."""
     written: set[str] = field(default_factory=set)
     """The files that it opened for writing."""
+    read_so_far: Callable[[], set[str]] | None = None
+    """While it is traced: the files that it has read and not written."""
 
 
 def library_caches() -> list[Path]:
@@ -62,9 +64,11 @@ def tracing(began_ns: int, own: Iterable[Path], overlay: Overlay | None) -> Iter
     trace = _Trace(began_ns, own, overlay)
     with trace.from_children:
         _listeners().append(trace)
+        trace.footprint.read_so_far = trace.read_so_far
         try:
             yield trace.footprint
         finally:
+            trace.footprint.read_so_far = None
             _listeners().remove(trace)
         trace.finish()
 
@@ -78,6 +82,7 @@ class _Trace:
         self.began_ns, self.overlay = began_ns, overlay
         self.footprint, self.read, self.programs = Footprint(), set[str](), list[list[str]]()
         self.held_open: set[str] = set()
+        self.modules_noted = 0
         # Processes that the system forks inherit this file, and list in it what they open.
         self.pid, self.from_children = os.getpid(), tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
 
@@ -109,14 +114,23 @@ class _Trace:
             self._note_read(path)
         for command in self.programs[-10:]:  # again, for the files that they have written since
             self._note_files_of(command)
-        for name in sys.modules.keys() - _library_modules:
+        self._note_modules()
+        self.footprint.inputs = fingerprints_of(sorted(self.read)) | self.footprint.inputs
+
+    def read_so_far(self) -> set[str]:
+        if len(sys.modules) != self.modules_noted:
+            self._note_modules()
+        return {*self.read, *self.footprint.inputs, *self.footprint.fresh} - self.footprint.written
+
+    def _note_modules(self) -> None:
+        self.modules_noted = len(sys.modules)
+        for name in set(sys.modules) - _library_modules:
             # Looked up in `__dict__`, since asking a lazy module for an attribute would load it.
             file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
             if isinstance(file, str) and os.path.isabs(file) and self._is_users(file):  # noqa: PTH117
                 self._note_read(file)
             else:
                 _library_modules.add(name)
-        self.footprint.inputs = fingerprints_of(sorted(self.read)) | self.footprint.inputs
 
     def _note_files_of(self, command: list[str]) -> None:
         for path in filter(self._is_users, map(str, files_named(command))):

@@ -22,6 +22,7 @@ from sharedtask.base.redaction import HIDDEN, secrets_of
 from sharedtask.running.workers import isolation
 from sharedtask.running.workers.footprint import library_caches
 from sharedtask.running.workers.job import Job, JobFailed, Report, Result
+from sharedtask.running.workers.libraries import versions_of
 from sharedtask.running.workers.worker import END_OF_LOG, Mode, Notice
 
 THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL", "NUMBA", "NUMEXPR", "RAYON")
@@ -97,7 +98,8 @@ class Worker:
             raise _CannotFork
         goes_on = self.mode.forks or self.mode.keeps_state
         self.usable = goes_on and not (self.timed_out or self.busy)
-        return event[1]  # type: ignore[no-any-return]
+        result: Result = event[1]
+        return result._replace(libraries=versions_of(result.libraries))
 
     def dismiss(self) -> None:
         """Let an idle worker exit by itself, and stop a busy one."""
@@ -117,7 +119,7 @@ class Worker:
         try:
             notice = pickle.dumps(_notice_of(job))
             self.process.stdin.write(len(notice).to_bytes(8, "little") + notice)
-            cloudpickle.dump(job, self.process.stdin)
+            cloudpickle.dump(job.for_sending(), self.process.stdin)
         except (pickle.PicklingError, TypeError) as error:
             self.process.kill()
             raise JobFailed(f"the system cannot be sent to a worker ({error}).\nPut it in a file.") from None
@@ -141,13 +143,15 @@ class Worker:
 
 
 def _notice_of(job: Job) -> Notice:
-    package = None if isinstance(job.system, str) else sys.modules.get(job.system.__module__.partition(".")[0])
+    classes = [system for system in (job.system, *job.systems.values()) if not isinstance(system, str)]
+    packages = [sys.modules.get(system.__module__.partition(".")[0]) for system in classes]
+    code_folders = [Path(folder) for package in packages for folder in getattr(package, "__path__", ())]
     return Notice(
         search_path=job.search_path,
         code=cloudpickle.dumps((job.system, job.task)),
         folder=job.folder,
         own=[path for path in (job.folder, job.load_from, job.save_to, cache_folder()) if path],
-        libraries=[Path(sys.prefix), *library_caches(), *map(Path, getattr(package, "__path__", ()))],
+        libraries=[Path(sys.prefix), *library_caches(), *code_folders],
         began_ns=job.began_ns,
     )
 

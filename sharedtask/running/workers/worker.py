@@ -6,6 +6,7 @@ Jobs come on standard input, answers go to what was standard output, and all tha
 from __future__ import annotations
 
 import atexit
+import bdb
 import errno
 import faulthandler
 import gc
@@ -59,6 +60,10 @@ class Notice(NamedTuple):
     began_ns: int
 
 
+class Breakpoint(BaseException):
+    """A worker has no terminal for a debugger. It is no `Exception`, so that the system does not catch it."""
+
+
 class Answers:
     def __init__(self, stream: BinaryIO) -> None:
         self.stream, self.lock, self.pid = stream, threading.Lock(), os.getpid()
@@ -87,6 +92,8 @@ def main() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     faulthandler.enable()
+    if os.environ.get("PYTHONBREAKPOINT", "") == "":
+        sys.breakpointhook = _refuse_breakpoint
     importlib.import_module("sharedtask.running.workers.job")  # while the parent reads the data
     imported = None
     while size := int.from_bytes(_read_exactly(requests, 8), "little"):
@@ -116,7 +123,7 @@ def _import_for_forking(notice: Notice) -> Fingerprints | None:
     with tracing(notice.began_ns, notice.own, None) as footprint:
         try:
             system_class(pickle.loads(notice.code)[0])
-        except (Exception, SystemExit):  # the job meets the same fault, and reports it
+        except (Exception, SystemExit, Breakpoint):  # the job meets the same fault, and reports it
             return None
     gc.freeze()  # or each fork would copy every page that the collector visits
     is_clean = 0 < _thread_count() <= threads and _open_files() <= files
@@ -134,12 +141,13 @@ def _serve(requests: int, stream: BinaryIO, mode: Mode, notice: Notice, imported
         with tracing(notice.began_ns, notice.own, overlay) as footprint:
             with os.fdopen(requests, "rb", closefd=False) as request:
                 job = pickle.load(request)
-            result = perform(job, mode.threads, answers.send)
+            read = footprint.read_so_far or set
+            result = perform(job, mode.threads, answers.send, lambda: {*read(), *imported})
         footprint.inputs |= imported
         answers.send(("done", result._replace(footprint=footprint)))
     except BaseException as error:
         traceback.print_exc()
-        answers.send(("failed", _describe(error), type(error).__name__))
+        answers.send(("failed", describe(error), type(error).__name__))
         return False
     return True
 
@@ -188,7 +196,16 @@ def _open_files() -> set[Path]:
     return {link.resolve() for link in list(Path("/proc/self/fd").glob("*")) if link.is_file()}
 
 
-def _describe(error: BaseException) -> str:
+def _refuse_breakpoint(*arguments: Any, **keywords: Any) -> NoReturn:
+    raise Breakpoint
+
+
+def describe(error: BaseException) -> str:
+    if isinstance(error, Breakpoint | bdb.BdbQuit):
+        frames = traceback.extract_tb(error.__traceback__)
+        frame = [frame for frame in frames if frame.filename not in (__file__, bdb.__file__)][-1]
+        place = f"{frame.filename}:{frame.lineno}"
+        return f"it reached a breakpoint at {place}, and a worker has no terminal.\nAdd --in-process to debug it."
     if isinstance(error, SystemExit):
         return f"the system called sys.exit({error.code!r})."
     if isinstance(error, OSError) and error.errno == errno.EXDEV:
