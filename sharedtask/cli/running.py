@@ -1,4 +1,4 @@
-"""`run`."""
+"""`run`, `show` and `rerun`."""
 
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 import sharedtask
-from sharedtask.base.errors import SharedTaskError, UsageError
+from sharedtask.base.errors import SharedTaskError, UsageError, printable
 from sharedtask.cli import options as o
-from sharedtask.cli.deriving import calls
+from sharedtask.cli.analysis import show_table
+from sharedtask.cli.deriving import Call, calls
 from sharedtask.cli.output import Bars, emit, say
 
 if TYPE_CHECKING:
@@ -51,6 +52,32 @@ def run(
             raise
 
 
+@calls("show")
+def show(call: Call[Any], output_format: o.Format = o.Formats.table) -> None:
+    """Show how a run was made: its command, code, data and libraries."""
+    making = call()
+    if output_format is o.Formats.table and making.command:
+        print(printable(making.command), end="\n\n")  # on one line, so that it can be copied
+    emit(output_format, making.as_json(), making.tables(with_command=output_format is not o.Formats.table))
+    for note in making.notes:
+        say(note)
+
+
+@calls("rerun")
+def rerun(call: Call[Any], output_format: o.Format = o.Formats.table) -> None:
+    """Make a run again, and report what differs in its setting and its scores."""
+    from sharedtask.running.failures import describe_failures
+
+    with Bars() as bars:
+        result = call(observer=bars)
+    emit(output_format, result.as_json(), result.tables())
+    for note in (*result.run.notes, *result.notes):
+        say(note)
+    conclude(result.run, o.Formats.table)
+    if result.run.failed:
+        raise SharedTaskError(describe_failures(result.run))
+
+
 def show_scores(run: "Run", output_format: o.Formats) -> None:
     """A table comes before logging. JSON waits for it, since it holds MLflow's id."""
     from sharedtask.results.summaries import run_table
@@ -83,14 +110,17 @@ def _sizes(given: list[str] | None) -> list[int | None]:
 
 
 def _sweep(keywords: dict[str, Any], output_format: o.Formats) -> None:
+    from sharedtask.analysis.tabulating import table
     from sharedtask.running.failures import describe_failures
-    from sharedtask.running.sweeps import sweep_table
 
     if keywords.pop("save_model"):
         raise UsageError("--save-model keeps one model, and a sweep makes several.\nSave each in a run of its own.")
     with Bars(lambda scored: say(f"Saved in {scored.run_dir}")) as bars:
         sweep = sharedtask.sweep(observer=bars, **keywords)
-    emit(output_format, sweep.as_json(), [sweep_table(sweep)])
+    if output_format is not o.Formats.json and any(each.subsets and not each.failed for each in sweep.runs):
+        show_table(table(keywords["task"], sweep.runs), output_format)
+    else:
+        emit(output_format, sweep.as_json(), [])
     for note in dict.fromkeys(note for each in sweep.runs for note in each.notes):
         say(note)
     if failures := [describe_failures(each) for each in sweep.runs if each.failed]:

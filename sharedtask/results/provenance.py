@@ -7,6 +7,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from sharedtask.base.fingerprints import Fingerprints
+
 
 class Code(Struct, kw_only=True):
     """Where a system's code came from."""
@@ -35,11 +37,16 @@ class Provenance(Struct, kw_only=True):
     """The system's, and then that of the systems that it builds on."""
     git: Git | None = None
     """Of the repository that holds the system's code or, if none does, the working folder."""
+    files: Fingerprints = {}
+    """The user's files that it imported or read, with their digests."""
     platform: str = ""
     libraries: dict[str, str] = {}
     """The versions of the packages that its fits had imported."""
 
     def shareable(self) -> Provenance:
-        """Without the parameters, which the record has in a form that may leave this machine."""
+        """Without the parameters, which the record has in a form that may leave this machine.
+
+        The files go too, since their names can be words of a command line.
+        """
         keywords = {name: value for name, value in self.keywords.items() if name != "params"}
-        return msgspec.structs.replace(self, keywords=keywords)
+        return msgspec.structs.replace(self, keywords=keywords, files={})

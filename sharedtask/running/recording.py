@@ -79,6 +79,9 @@ def enter_outcomes(record: Run, plan: Plan, outcomes: Sequence[Outcome], folder:
         main = task.offers.datasets.get(task.rules.dataset)
         add_notes(record, [f"This is the small bundled sample, not the real data. {how_to_get(task, main)}"])
     record.system.code_digest = _code_digest(plan.setup, folder)
+    if record.provenance:
+        params = plan.setup.configured.summary()
+        record.provenance.files = {redact(name, params): digest for name, digest in folder.plan().files.items()}
     return counts
 
 

@@ -15,10 +15,8 @@ from sharedtask.base.errors import UsageError
 from sharedtask.base.keywords import command_taking
 from sharedtask.base.names import slug
 from sharedtask.base.redaction import public_params
-from sharedtask.display.tables import Table
 from sharedtask.results.record import Run
 from sharedtask.results.run_folder import RunFolder, RunPlan, open_folder
-from sharedtask.results.summaries import contamination, score_cells
 from sharedtask.running.planning import Plan
 from sharedtask.running.requests import EvaluationRequest, RunRequest, SweepRequest
 from sharedtask.running.resuming import plan_of_run
@@ -65,7 +63,7 @@ class _Member:
 
 @command_taking(SweepRequest)
 def sweep(request: SweepRequest) -> Sweep:
-    """One run for each system, seed, training size and combination of the values in `grid`. A failed run stops no other."""
+    """One run for each system, seed, size and combination of the values in `grid`. A failed run stops no other."""
     members = _members(request)
     parent, sharing, runs = _open_parent(request, members), Sharing(), []
     # New workers for each system, so that none sees another's modules.
@@ -139,20 +137,3 @@ def _spread(label: str, runs: Sequence[Run]) -> Spread:
         mean[name] = float(values.mean()) if defined else None
         deviation[name] = float(values.std(ddof=1)) if defined and len(whole) > 1 else None
     return Spread(label, whole, mean, deviation)
-
-
-def sweep_table(sweep: Sweep) -> Table:
-    first = sweep.runs[0]
-    label = next((run.score_info[run.ranked_by].label for run in sweep.runs if run.subsets), first.ranked_by)
-    title = f"Sweep on {first.task}: dataset {first.dataset}, {first.split}"
-    table = Table(title, ["System", "Runs", f"Mean {label}", "Std. dev.", "Lowest", "Highest"])
-    for spread in sweep.summary:
-        values = [value for run in spread.runs if (value := run.overall.get(first.ranked_by)) is not None]
-        figures = [spread.deviation.get(first.ranked_by), min(values, default=None), max(values, default=None)]
-        table.rows.append([spread.label, len(spread.runs), *score_cells(spread.mean, [first.ranked_by]), *figures])
-    if not all(run.complete for run in sweep.runs):
-        table.captions.append("Incomplete: some runs were not scored on every subset. Failed runs are left out.")
-    for spread in sweep.summary:
-        if subsets := sorted({subset for run in spread.runs for subset in run.contaminated}):
-            table.captions.append(f"Contaminated: {spread.label} {contamination(subsets)}.")
-    return table

@@ -71,7 +71,7 @@ class Journal:
     def __init__(
         self, folder: Path, task: Task, tally: Tally, files_used: Callable[[], Iterable[str]], code: Path | None
     ) -> None:
-        """`code` is the folder of the system's file. What an earlier attempt saved is kept if its files are the same."""
+        """`code` is the folder of the system's file. What an earlier attempt saved is kept unless a file changed."""
         self.path, self.task, self.tally, self.files_used, self.code = folder / JOURNAL, task, tally, files_used, code
         self.entries = _read(self.path)
         self.noted_files: set[str] = set()
