@@ -131,7 +131,7 @@ class Runner:
             outcome.failure_type = failure.kind
             if failure.kind == BadOutput.__name__ and len(plan.fits) > 1:  # the others may take hours yet
                 cause = str(failure).partition("\n")[0]
-                log.warning("%s has stopped at %s", fit.name, redact(cause, plan.setup.configured.summary()))
+                log.warning("%s has stopped: %s", fit.name, redact(cause, plan.setup.configured.summary()))
         except InputError as refusal:
             _forget(job_folder)
             outcome.failure, outcome.failure_type = f"its output was refused: {refusal}", type(refusal).__name__
@@ -146,7 +146,7 @@ class Runner:
             if event[0] == "progress":
                 self.progress.progress(fit.name, *event[1:])
             elif event[0] == "warning":
-                log.warning("%s", redact(event[1], plan.setup.configured.summary()))
+                log.warning("%s: %s", fit.name, redact(event[1], plan.setup.configured.summary()))
             elif event[0] == "metric":
                 _, name, value, step = event
                 done.curves.setdefault(name, []).append((step, value))

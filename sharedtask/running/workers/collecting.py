@@ -124,7 +124,8 @@ class Collector:
                 raise InputError(f"{_cause(error, row)}\n{self.task.name} has no neutral prediction for it.") from None
             if not self.replaced:
                 cause = _cause(error, row).partition("\n")[0]
-                system.context.report(("warning", f"{self.subset}, {cause} It is replaced, as any others will be."))
+                place = f"in {self.subset}, " if system.joint else ""
+                system.context.report(("warning", f"{place}{cause}\nIt is replaced, as any others will be."))
             self.replaced += 1
             return neutral
         return prediction
