@@ -52,6 +52,8 @@ class Manifest(msgspec.Struct, kw_only=True):
     """The id of the run that saved it."""
     seed: int
     train_on: str
+    train_size: int | None = None
+    train_subsets: list[str] = []
     subsets: dict[str, Fitted]
     files: list[str] = []
 
