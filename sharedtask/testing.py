@@ -127,13 +127,21 @@ def check_task(task: str | Path | Task, *, data: str | Path | None = None) -> No
                 examples = opened.read(subset, split)
                 for kind, gold in (("labelled", examples.gold), ("unlabelled", None)):
                     (folder := scratch / split / kind / subset).mkdir(parents=True)
-                    own.write_split(folder, split, Split(examples.inputs, gold))
-                    back = own.read_split(folder, split)
+                    own.for_subset(subset).write_split(folder, split, Split(examples.inputs, gold))
+                    back = own.for_subset(subset).read_split(folder, split)
                     is_same = back.inputs.digest() == examples.inputs.digest() and _listed(back.gold) == _listed(gold)
                     _require(is_same, f"{subset}/{split}, written {kind}, reads back as something else.")
-        scores = {name for metric in _own_metrics(own) for name in check_metric(metric, own, data=data)}
-        ranking = own.rules.ranking.otherwise or own.rules.ranking.score
+        first = next(iter(opened.parts))
+        labelled = [part for split in opened.parts[first] if (part := opened.read(first, split)).gold is not None]
+        # A metric that task.toml does not name may give no score under the task's options.
+        metrics = [m for m in _own_metrics(own) if own.rules.metrics or _gives_scores(m.on(own, first), labelled)]
+        scores = {name for metric in metrics for name in check_metric(metric, own, data=data)}
+        ranking = own.rules.ranking_score_of(first)
         _require(ranking in {*scores, *own.rules.outside}, f"no metric gives the ranking score {ranking}.")
+
+
+def _gives_scores(metric: Metric, labelled: list[Split]) -> bool:
+    return all(scores_of(metric, count(metric, part, part.gold, metric.options)) for part in labelled[:1])
 
 
 @contextmanager
@@ -202,8 +210,9 @@ def _predictions(system: System, job: jobs.Job) -> Any:
     """As a run has them: written to a file, then read and checked."""
     [(subset, inputs)] = job.inputs.items()
     path = job.folder / "predictions"
-    job.task.write_predictions(path, inputs, jobs.predict(system, job.task, subset, inputs))
-    return job.task.checked_predictions(TextFile(path, label="its output"), Split(inputs), own=True)
+    task = job.task.for_subset(subset)
+    task.write_predictions(path, inputs, jobs.predict(system, task, subset, inputs))
+    return task.checked_predictions(TextFile(path, label="its output"), Split(inputs), own=True)
 
 
 def _check_resampling(metric: Metric, counts: Mapping[str, Any]) -> None:

@@ -84,6 +84,11 @@ class Task(Generic[Inputs, Gold]):
     To type the system, begin the file with imports and a line such as `class Starter(sharedtask.System[…]):`.
     """
 
+    template: ClassVar[Path | None] = None
+    """A folder with a `task.toml.jinja` and a sample, from which `new task --kind` makes a task."""
+    fit_tells_split: ClassVar[bool] = False
+    """Predictions fit only inputs of their own number, so if their names tell no split, their fit does."""
+
     offers: Offers
     """The metrics and datasets that are installed for it. They do not follow it into a worker."""
 
@@ -146,6 +151,13 @@ class Task(Generic[Inputs, Gold]):
     def read_files(self, gold: TextFile | None, inputs: Sequence[TextFile]) -> Split:
         """The examples behind `--gold` and `--input`; at least one of the two is given."""
         return self._read_noted(gold or inputs[0])
+
+    def read_shipped(self, gold: Sequence[TextFile], inputs: Sequence[TextFile]) -> Split:
+        """The examples in the files that a dataset's `files` name for a split. With no `gold` they are unlabelled."""
+        if len(gold) > 1:
+            raise gold[1].error(None, f"{gold[0]} is this split's gold already.", "Name only one, in task.toml.")
+        examples = self.read_files(gold[0] if gold else None, inputs)
+        return examples if gold else Split(examples.inputs, notes=examples.notes)
 
     def split_files(self, folder: Path, split: str) -> list[Path]:
         """The files that hold a split in a subset's folder; none if it is not there."""

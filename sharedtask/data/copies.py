@@ -20,6 +20,7 @@ def data_among(task: Task, files: Sequence[TextFile], data: Data | None, given: 
     # A name that only predictions have says what the file is, even if the predictions are perfect.
     endings = tuple(task.prediction_names(split)[0] for split in SPLITS)
     gold_names = {path.name for path in reference}
+    shipped = reference if data and data.layout else given
 
     def is_data(file: TextFile) -> bool:
         if _identity(file.path) in identities:
@@ -28,6 +29,7 @@ def data_among(task: Task, files: Sequence[TextFile], data: Data | None, given: 
             return False
         return (
             any(filecmp.cmp(file.path, path, shallow=False) for path in reference)
+            or any(_is_resaved(file, path) for path in shipped if path.name == file.path.name)
             or _is_in_data_folder(task, file)
             or _repeats_gold(task, file, data)
         )
@@ -39,14 +41,21 @@ def reference_files(data: Data | None, given: Sequence[Path] = ()) -> list[Path]
     """The gold and input files that predictions are checked against."""
     paths = list(given)
     if data:
-        for subset in data.parts:
-            paths += _layout(data.task, data.folder / subset)
+        paths += [path for subset in data.parts for split in SPLITS for path in data.files_of(subset, split)]
     return [path for path in paths if path.is_file()]
 
 
 def _identity(path: Path) -> tuple[int, int]:
     status = path.stat()
     return status.st_dev, status.st_ino
+
+
+def _is_resaved(file: TextFile, original: Path) -> bool:
+    """Whether the two differ only in their encoding and their white space."""
+    try:
+        return TextFile(file.path, file.encoding).read().split() == TextFile(original).read().split()
+    except InputError:
+        return False
 
 
 def _layout(task: Task, folder: Path) -> list[Path]:
@@ -65,7 +74,7 @@ def _is_in_data_folder(task: Task, file: TextFile) -> bool:
     if len(test) > 1:
         return path.name not in task.prediction_names("test")
     try:
-        return task.read_split(path.parent, "test", file.encoding).gold is None
+        return task.for_subset(path.parent.name).read_split(path.parent, "test", file.encoding).gold is None
     except InputError:
         return False
 
@@ -76,13 +85,14 @@ def _repeats_gold(task: Task, file: TextFile, data: Data | None) -> bool:
     if data is None or folder.name not in data.parts:
         return False
     for split in data.parts[folder.name]:
-        if file.path.name not in [path.name for path in task.split_files(data.folder / folder.name, split)]:
+        if file.path.name not in [path.name for path in data.files_of(folder.name, split)]:
             continue
         if split == "test" and len(_layout(task, folder)) < 2:
             return False  # test gold is withheld, so a file that stands alone is an output, if a perfect one
         examples = data.read(folder.name, split)
+        reader = task.for_own_files().for_subset(folder.name)
         try:
-            found = task.for_own_files().checked_predictions(TextFile(file.path, file.encoding), examples, own=True)
+            found = reader.checked_predictions(TextFile(file.path, file.encoding), examples, own=True)
         except InputError:
             return False
         return examples.gold is not None and bool(found.digest() == examples.gold.digest())

@@ -1,4 +1,4 @@
-"""A dataset on disk: a folder per subset, in the task's plain layout."""
+"""A dataset on disk: a folder per subset in the task's plain layout, or the files that `task.toml` names."""
 
 from __future__ import annotations
 
@@ -13,8 +13,9 @@ import msgspec
 from sharedtask.base.errors import InputError, UsageError, unknown
 from sharedtask.base.files import home, read_json
 from sharedtask.base.names import check_name, is_name
-from sharedtask.contract.rules import SPLITS, Dataset
+from sharedtask.contract.rules import SPLITS, Dataset, Files
 from sharedtask.contract.task import Split, Task
+from sharedtask.data.shipped import Place, Shipped, find_shipped, shipped_datasets
 
 SAMPLE = "sample"
 DATA_FORMAT = 1
@@ -35,6 +36,8 @@ class Data:
     dataset: Dataset
     folder: Path
     encoding: str = "utf-8"
+    layout: Sequence[Files] = ()
+    """The names of its files, if it is not in the plain layout."""
     _read: dict[tuple[str, str], Split] = field(default_factory=dict, repr=False)
 
     @property
@@ -47,8 +50,15 @@ class Data:
         return bool(sample and sample.path and self.folder.resolve().is_relative_to(sample.path.resolve()))
 
     @cached_property
+    def _shipped(self) -> dict[Place, Shipped]:
+        return find_shipped(self.task, self.layout, self.folder)
+
+    @cached_property
     def parts(self) -> dict[str, list[str]]:
         """The splits that each subset has on disk."""
+        if self.layout:
+            subsets = sorted({subset for subset, _ in self._shipped})
+            return {subset: [split for split in SPLITS if (subset, split) in self._shipped] for subset in subsets}
         folders = sorted(path for path in self.folder.glob("[!._]*") if path.is_dir())
         found: dict[str, list[str]] = {
             path.name: [split for split in SPLITS if self.task.split_files(path, split)] for path in folders
@@ -69,8 +79,18 @@ class Data:
 
     def read(self, subset: str, split: str) -> Split:
         if (subset, split) not in self._read:
-            self._read[subset, split] = self.task.read_split(self.folder / subset, split, self.encoding)
+            task = self.task.for_subset(subset)
+            if self.layout:
+                self._read[subset, split] = self._shipped[subset, split].read(task, self.encoding)
+            else:
+                self._read[subset, split] = task.read_split(self.folder / subset, split, self.encoding)
         return self._read[subset, split]
+
+    def files_of(self, subset: str, split: str) -> list[Path]:
+        """The files that hold a split's gold and inputs."""
+        if shipped := self._shipped.get((subset, split)):
+            return [*shipped.gold, *shipped.inputs]
+        return self.task.split_files(self.folder / subset, split)
 
     def input_digests(self, split: str) -> dict[str, str]:
         """The digest of each subset's inputs in this split."""
@@ -122,8 +142,8 @@ def datasets(task: Task) -> dict[str, Data]:
 def locate(task: Task, dataset: Dataset) -> Data:
     """A dataset's place on this machine, whether or not its files are there."""
     if dataset.path:
-        reader = task.for_own_files() if dataset.name == SAMPLE else task
-        return Data(reader, dataset, dataset.path)
+        reader = task.for_own_files() if dataset.name == SAMPLE and not dataset.files else task
+        return Data(reader, dataset, dataset.path, layout=dataset.files)
     folder = store(task) / dataset.name
     if (folder / MARKER).exists():
         read_json(folder / MARKER, Marker, DATA_FORMAT)
@@ -148,6 +168,8 @@ def open_data(
     if dataset and dataset not in known:
         raise unknown("dataset", dataset, known, "Or give a folder with --data.")
     if name in known and known[name].parts:
+        if known[name].layout:  # these are the organizers' files, and not ones that an import wrote
+            known[name].encoding = encoding
         return known[name]
     if not dataset and or_sample and SAMPLE in known:
         return known[SAMPLE]
@@ -159,6 +181,8 @@ def open_data(
 def how_to_get(task: Task, dataset: Dataset | None) -> str:
     if dataset is None or dataset.path:
         where = f"{dataset.path} has no data for it. " if dataset else ""
+        if dataset and dataset.files:
+            return f"{where}Check `path` and `files` in {task.declaration.path}, or give a folder with --data."
         return f"{where}Give a folder with --data."
     names = f"--task {task.name}"
     if dataset.name != task.rules.dataset:
@@ -171,9 +195,17 @@ def _open_folder(task: Task, folder: Path, encoding: str) -> Data:
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder.\n--data takes a folder with one folder per subset.")
     folder = folder.resolve()
-    data = Data(task, Dataset(name=folder.name, task=task.name), folder, encoding)
-    if data.parts:
-        return data
+    declared = shipped_datasets(task)
+    at_home = [dataset for dataset in declared if dataset.path and dataset.path.resolve() == folder]
+    for layout in [*(dataset.files for dataset in [*at_home, *declared]), []]:
+        data = Data(task, Dataset(name=folder.name, task=task.name), folder, encoding, layout)
+        if data.parts:
+            return data
+    if declared:
+        raise InputError(
+            f"{folder} holds none of the files that {task.declaration.path} names.\n"
+            "Give the folder that those names start from, or one with a folder per subset in the plain layout."
+        )
     if any(task.split_files(folder, split) for split in SPLITS):
         raise InputError(f"{folder} is one subset's folder.\nUse --data {folder.parent} --subset {folder.name}.")
     raise InputError(

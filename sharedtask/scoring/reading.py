@@ -39,7 +39,7 @@ def read_predictions(task: Task, files: PredictionFiles, file: TextFile, evaluat
         predictions = _read_output_of_run(task, origin, file, evaluation)
     else:
         # Against other text than a run's own, its output is as doubtful as anybody's.
-        predictions = task.checked_predictions(file, examples)
+        predictions = task.for_subset(evaluation.subset).checked_predictions(file, examples)
     return Checked(evaluation, file, predictions, origin)
 
 
@@ -50,7 +50,7 @@ def _was_made_on(run: Run, evaluation: Evaluation) -> bool:
 
 def _read_output_of_run(task: Task, run: Run, file: TextFile, evaluation: Evaluation) -> Any:
     """A system's own output is scored however odd it is, unless somebody has changed the file since."""
-    reader = task.for_own_files()
+    reader = task.for_own_files().for_subset(evaluation.subset)
     try:
         return reader.checked_predictions(file, evaluation.examples)
     except InputError as doubt:

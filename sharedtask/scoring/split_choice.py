@@ -6,18 +6,21 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from sharedtask.base.errors import InputError
+from sharedtask.base.errors import InputError, SharedTaskError, UsageError
 from sharedtask.contract.task import Task
 from sharedtask.data.protocol import EvaluationProtocol
+from sharedtask.data.shipped import place_of_gold
 from sharedtask.data.splits import EVALUATED, choose_split, split_in_name
 from sharedtask.data.store import Data
-from sharedtask.scoring.matching import subsets_fitting
+from sharedtask.scoring.matching import match_and_read, subsets_fitting
 from sharedtask.scoring.prediction_files import PredictionFiles
 
 
 def split_of_dataset(task: Task, files: PredictionFiles, data: Data, preferred: Sequence[str] = ()) -> str:
     """The dataset's split that the files are for. Of two that their names tell, it is the first `preferred` one."""
     named = files.named_splits(task)
+    if task.fit_tells_split and not (named or preferred or files.mentions_test):
+        return _split_by_fit(task, files, data)
     if len(named) > 1:
         usable = list(preferred) or [split for split in EVALUATED if _has_gold(data, split)]
     elif files.joined(task) or files.mentions_test:
@@ -29,6 +32,10 @@ def split_of_dataset(task: Task, files: PredictionFiles, data: Data, preferred: 
 
 def split_of_loose_files(task: Task, files: PredictionFiles, gold: Path | None) -> str | None:
     """The split that the name of a gold file tells, or else its folder or the names of the predictions."""
+    if gold and (declared := place_of_gold(task, gold)):
+        (_, declared_split), _ = declared
+        if declared_split in EVALUATED:
+            return declared_split
     predicted = _splits_in_prediction_names(task, files)
     split = split_in_name(gold.absolute()) if gold else None
     is_only_in_dev_folder = gold and split == "dev" and split_in_name(Path(gold.name)) is None
@@ -37,6 +44,29 @@ def split_of_loose_files(task: Task, files: PredictionFiles, gold: Path | None) 
     if split in EVALUATED:
         return split
     return predicted[0] if predicted else None
+
+
+def _split_by_fit(task: Task, files: PredictionFiles, data: Data) -> str:
+    """The one split that the files fit. If they fit none, the nearest one, so that checking them names their fault."""
+    present = [split for split in EVALUATED if any(data.has(subset, split) for subset in data.parts)]
+    if len(present) < 2 or not all(file.path.is_file() for file in files.every_file):
+        return present[-1] if present else "dev"
+    lines_reached: dict[str, int] = {}
+    for split in present:
+        try:
+            match_and_read(task, files, EvaluationProtocol(data, split, "skip"), wanted=[], notes=[])
+        except UsageError:  # it fits several subsets, which checking will say
+            continue
+        except SharedTaskError as refusal:
+            lines_reached[split] = getattr(refusal, "line", None) or 0
+    fitting = [split for split in present if split not in lines_reached]
+    if len(fitting) > 1:
+        raise UsageError("the predictions fit both the dev and the test set.\nChoose with --split.")
+    if fitting:
+        return fitting[0]
+    nearest = max(reversed(present), key=lines_reached.__getitem__)
+    files.notes.append(f"That is read as {nearest}; it fits no other split either (see --split).")
+    return nearest
 
 
 def _splits_in_prediction_names(task: Task, files: PredictionFiles) -> list[str]:

@@ -1,0 +1,199 @@
+"""The kind `texts`: a text for each item, scored against one reference or several."""
+
+import importlib.util
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import zip_longest
+from pathlib import Path
+from types import MappingProxyType
+from typing import Annotated, Any, Literal
+
+import numpy as np
+
+import sharedtask
+from sharedtask import Meta, Mistake, Output, SharedTaskError, Split, Table, View
+from sharedtask.toolkit import quote, shortened
+from sharedtask_kinds.columns import References, Values, references, text_of
+from sharedtask_kinds.items import ItemOptions, ItemTask
+from sharedtask_kinds.stock import TEMPLATES, BadValue
+
+BLEU_ORDER = 4
+CHRF_BETA = 2
+Tokenizer = Literal["13a", "intl", "zh", "char", "none", "ja-mecab", "ko-mecab"]
+
+
+@dataclass(eq=False)
+class TextOptions(ItemOptions):
+    tokenize: Annotated[Tokenizer, "sacreBLEU's tokenizer for BLEU."] = "13a"
+    lowercase: Annotated[bool, "Every score ignores case."] = False
+    word_order: Annotated[int, Meta(ge=0, le=4), "chrF's word n-grams; 2 gives chrF++."] = 0
+
+
+class Texts(ItemTask):
+    """An answer is a string. `references(gold)` gives all of an item's references."""
+
+    kind = "texts"
+    Options = TextOptions
+    scoring_options = ("tokenize", "lowercase", "word_order")
+    gold_names = ("reference", "references", "target")
+    is_free_text = True
+    template = TEMPLATES / "texts"
+    starter = Path(template, "starter.txt")
+
+    def parse(self, cell: Any) -> str:
+        if not isinstance(cell, str | int) or re.search("[\ud800-\udfff]", str(cell)):
+            cause = "the text is missing." if cell is None else f"{quote(str(cell))} is not a text."
+            raise BadValue(cause, "Give each item one string, if only an empty one.")
+        return str(cell).strip()
+
+    def parse_gold(self, cells: Sequence[Any]) -> str:
+        """A cell may hold a list of references, and items may differ in how many they have."""
+        texts = [text for cell in cells for text in (cell if isinstance(cell, list) else [cell]) if text is not None]
+        return References.of([self.parse(text) for text in texts or [None]])
+
+    def neutral(self, input: Any) -> str:
+        return ""
+
+    def languages(self, subset: str) -> tuple[str, ...]:
+        return tuple(subset.split("-")) if re.fullmatch("[a-z]{2,3}-[a-z]{2,3}", subset) else (subset,)
+
+    def mistakes(self, output: Output[Values, Values]) -> Iterator[Mistake]:
+        lowercase = self.for_subset(output.subset).options.lowercase
+        for row, (gold, predicted) in enumerate(zip(output.gold, output.predictions, strict=True)):
+            if _nearest(gold, predicted, lowercase)[0]:
+                yield Mistake(row, None, *map(shortened, (text_of(output.inputs[row]), str(gold), predicted)))
+
+    def error_views(self, outputs: Sequence[Output[Values, Values]], limit: int) -> Iterable[View]:
+        headings = ["Subset", "Items", "Empty", "Copies of the input", "Length, % of the reference's"]
+        lengths = Table("The form of the output", headings)
+        headings = ["Subset", "Item", "Edits", "Input", "Nearest reference", "Predicted"]
+        worst = Table("The texts that are furthest from their references", headings, key_columns=2)
+        missed, added = Counter[str](), Counter[str]()
+        for output in outputs:
+            produced = expected = copies = 0
+            for row, (input, gold, text) in enumerate(zip(output.inputs, output.gold, output.predictions, strict=True)):
+                edits, reference = _nearest(gold, text, self.options.lowercase)
+                ours, theirs = (Counter(re.findall(r"\w+", each)) for each in (reference, text))
+                missed.update(ours - theirs)
+                added.update(theirs - ours)
+                produced += len(text)
+                expected += len(reference)
+                copies += text == input
+                if edits:
+                    texts = map(shortened, (text_of(input), reference, text))
+                    worst.rows.append([output.subset, row + 1, edits, *texts])
+            empty = output.predictions.values.count("")
+            lengths.rows.append([output.subset, len(output.gold), empty, copies, 100 * produced / max(expected, 1)])
+        worst.rows = sorted(worst.rows, key=lambda row: -row[2])[:limit]
+        pairs = zip_longest(missed.most_common(limit), added.most_common(limit), fillvalue=(None, None))
+        rows = [[*first, *second] for first, second in pairs]
+        words = Table("The words most often missed and added", ["Missed", "Times", "Added", "Times "], rows)
+        return [View("form", lengths, reveals_gold=False), View("words", words), View("worst", worst)]
+
+
+def _nearest(gold: str, prediction: str, lowercase: bool) -> tuple[int, str]:
+    """The fewest edits of characters that make the prediction one of the references, and that reference."""
+    from rapidfuzz.distance import Levenshtein
+
+    folding = str.lower if lowercase else None
+    return min((Levenshtein.distance(text, prediction, processor=folding), text) for text in references(gold))
+
+
+class Match(sharedtask.Metric[Any, str]):
+    """The share of texts that equal a reference, and the edit distance in characters to the nearest one."""
+
+    name = "match"
+    kind = "texts"
+    labels = MappingProxyType({"exact_match": "Exact match", "edit_distance": "Edit distance", "cer": "CER"})
+    lower_is_better = ("edit_distance", "cer")
+    requires = ("rapidfuzz",)
+
+    def count_sentence(self, input: Any, gold: str, prediction: str) -> dict[str, float]:
+        edits, reference = _nearest(gold, prediction, self.options.lowercase)
+        return {"items": 1, "exact": int(not edits), "edits": edits, "characters": len(reference)}
+
+    def scores(self, totals: Mapping[str, Any]) -> dict[str, Any]:
+        return {
+            "exact_match": sharedtask.percent(totals["exact"], totals["items"]),
+            "edit_distance": totals["edits"] / totals["items"],
+            "cer": sharedtask.percent(totals["edits"], totals["characters"]),
+        }
+
+
+def _statistics(metric: str, examples: Split, predictions: Values, **settings: Any) -> Any:
+    """sacreBLEU's counts, with a row for each and a column per item. Its own paired tests get them in this way."""
+    if importlib.util.find_spec("sacrebleu") is None:
+        raise SharedTaskError("BLEU and chrF need sacreBLEU.\nInstall the extra `texts`, or: pip install sacrebleu")
+    scorer = _scorer(metric, tuple(map(references, examples.gold)), **settings)
+    return np.array(scorer._extract_corpus_statistics(predictions.values, None)).T
+
+
+@lru_cache(maxsize=2)
+def _scorer(metric: str, gold: tuple[tuple[str, ...], ...], **settings: Any) -> Any:
+    """It holds the references' n-grams, which serve for one system after another."""
+    from sacrebleu import metrics
+
+    return getattr(metrics, metric)(references=list(zip_longest(*gold)), **settings)
+
+
+class Bleu(sharedtask.Metric[Any, str]):
+    """BLEU (Papineni et al. 2002) with sacreBLEU's counts and its default smoothing."""
+
+    name = "bleu"
+    kind = "texts"
+    labels = MappingProxyType({"bleu": "BLEU"})
+    requires = ("sacrebleu",)
+
+    def count(self, examples: Split, predictions: Values, options: Any) -> dict[str, Any]:
+        settings = {"tokenize": options.tokenize, "lowercase": options.lowercase, "force": True}
+        names = [f"{side} {n}" for side in ("right", "predicted") for n in range(1, BLEU_ORDER + 1)]
+        counts = _statistics("BLEU", examples, predictions, **settings)
+        return dict(zip(["length", "reference length", *names], counts, strict=True))
+
+    def scores(self, totals: Mapping[str, Any]) -> dict[str, Any]:
+        right, predicted = (
+            np.array([totals[f"{side} {n}"] for n in range(1, BLEU_ORDER + 1)]) for side in ("right", "predicted")
+        )
+        # The k-th order without a match counts 1 / 2**k matches (Chen and Cherry 2014, method 3).
+        smoothed = np.where(right == 0, 0.5 ** np.cumsum(right == 0, axis=0), right)
+        mean = np.exp(np.log(smoothed / np.maximum(predicted, 1)).mean(axis=0))
+        brevity = np.exp(np.minimum(1 - totals["reference length"] / np.maximum(totals["length"], 1), 0))
+        return {"bleu": np.where(right.any(axis=0) & predicted.all(axis=0), 100 * brevity * mean, 0)}
+
+
+class Chrf(sharedtask.Metric[Any, str]):
+    """chrF (Popović 2015) with sacreBLEU's counts."""
+
+    name = "chrf"
+    kind = "texts"
+    labels = MappingProxyType({"chrf": "chrF"})
+    requires = ("sacrebleu",)
+    sides = ("predicted", "reference", "right")
+
+    def count(self, examples: Split, predictions: Values, options: Any) -> dict[str, Any]:
+        counts = _statistics("CHRF", examples, predictions, word_order=options.word_order, lowercase=options.lowercase)
+        return dict(zip([f"{side} {n}" for n in range(len(counts) // 3) for side in self.sides], counts, strict=True))
+
+    def scores(self, totals: Mapping[str, Any]) -> dict[str, Any]:
+        orders = range(len(totals) // 3)
+        predicted, reference, right = (np.array([totals[f"{side} {n}"] for n in orders]) for side in self.sides)
+        used = np.maximum(((predicted > 0) & (reference > 0)).sum(axis=0), 1)
+        precision, recall = ((right / np.maximum(side, 1)).sum(axis=0) / used for side in (predicted, reference))
+        weighted = CHRF_BETA**2 * precision + recall
+        return {"chrf": 100 * (1 + CHRF_BETA**2) * precision * recall / np.where(weighted == 0, 1, weighted)}
+
+
+class Copy(sharedtask.System[Values, str]):
+    """Returns each input as it is."""
+
+    name = "copy"
+    kind = "texts"
+
+    def predict(self, inputs: Values) -> list[str]:
+        return [input if isinstance(input, str) else input[0] for input in inputs]
+
+
+METRICS = [Bleu(), Chrf(), Match()]
