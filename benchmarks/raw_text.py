@@ -9,7 +9,6 @@ The detokenizer is Moses' (sacremoses), which knows nothing of our tokenizer. `p
 
 import argparse
 import re
-import tempfile
 import time
 from itertools import accumulate
 from pathlib import Path
@@ -34,8 +33,7 @@ def dev_sets(arguments):
 def model_for(arguments, task, folder):
     if arguments.model:
         return st.load(arguments.model)
-    out = Path(arguments.scratch, folder.name)
-    return st.train(task, arguments.system, out=out, inputs=[folder / "train.norm"], subsets=folder.name)
+    return st.train(task, arguments.system, inputs=[folder / "train.norm"], subsets=folder.name)
 
 
 def detokenized(sentences, language):
@@ -164,8 +162,7 @@ def main():
     parser.add_argument("--cpu-time", dest="clock", action="store_const", const=time.process_time)
     parser.set_defaults(clock=time.perf_counter)
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as arguments.scratch:
-        measures[arguments.measure](arguments)
+    measures[arguments.measure](arguments)
 
 
 if __name__ == "__main__":

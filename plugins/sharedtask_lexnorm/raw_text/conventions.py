@@ -13,6 +13,8 @@ class Conventions:
     """The words that keep their full stop, separated by spaces."""
     clipped_words: bool = False
     """So does a single letter, or a few without a vowel, in a corpus where people abbreviate freely."""
+    few_abbreviations: bool = False
+    """Any other word with a full stop shows that its line is not tokenized."""
     ordinals: bool = False
     """A number keeps its full stop, as in `3. mjesto`."""
     edge_apostrophes: bool = False
@@ -39,6 +41,7 @@ BY_LANGUAGE = {
         edge_apostrophes=True,
         clitic=r"(?<=\p{L})(?=['’][sn]$)",
     ),
+    "en": Conventions(abbreviations=_TITLES, few_abbreviations=True),
     "es": _BETWEEN_SPACES,
     "hr": _CROATIAN_AND_SERBIAN,
     "id": _BETWEEN_SPACES,

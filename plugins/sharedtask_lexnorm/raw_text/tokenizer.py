@@ -54,12 +54,15 @@ _QUOTATION = regex.compile(r"(?<!\S)(['‘])(\w\w(?:[^'‘’]|(?<=\w)['’](?=\
 # Tokenized text has a space before these, and other text has none.
 _FREE_MARK = regex.compile(r"""[.,!?;:…]+|["“”()]""")
 _ATTACHED_MARK = regex.compile(r"""[\p{L}\p{M}\p{N}]["”)'’]*(?:,|[!?]+)["”)]*$""")
+_ATTACHED_STOP = regex.compile(r"""\p{L}{3}["”)]*[.…]+["”)]*$""")
 
 
 class Chunk(NamedTuple):
     tokens: tuple[str, ...]
     is_surely_raw: bool = False
     """No tokenizer would have left it so, as it might `etc.` or `:p`."""
+    is_likely_raw: bool = False
+    """It ends in a full stop, and the language's corpus has few tokens that do."""
 
 
 def between_spaces(line: str) -> list[str]:
@@ -86,7 +89,7 @@ class Tokenizer:
         self.conventions = conventions
         self.abbreviations = frozenset(conventions.abbreviations.split())
         self.clitic = regex.compile(conventions.clitic) if conventions.clitic else None
-        self.cut = lru_cache(REMEMBERED_CHUNKS)(self._cut)
+        self.remembered = lru_cache(REMEMBERED_CHUNKS)(self._cut)
 
     def __call__(self, line: str) -> list[str]:
         chunks = between_spaces(line)
@@ -107,13 +110,17 @@ class Tokenizer:
     def _is_tokenized(self, chunks: list[str]) -> bool:
         """Whether marks stand free in the line. People also write ` !!`, so against `u,` only ` ,` and ` .` count."""
         marked = [chunk for chunk in chunks if not chunk.isalnum()]
-        surely_raw = sum(self.cut(chunk).is_surely_raw for chunk in marked)
-        if surely_raw:
+        cuts = list(map(self.cut, marked))
+        surely_raw = sum(cut.is_surely_raw for cut in cuts)
+        if surely_raw or any(cut.is_likely_raw for cut in cuts):
             return marked.count(",") + marked.count(".") > surely_raw
         return any(map(_FREE_MARK.fullmatch, marked))
 
+    def cut(self, chunk: str) -> Chunk:
+        return Chunk((chunk,)) if len(chunk) > LONGEST_CUT else self.remembered(chunk)
+
     def _cut(self, chunk: str) -> Chunk:
-        if len(chunk) > LONGEST_CUT or not _HAS_WORD.search(chunk) or _WHOLE.fullmatch(chunk):
+        if not _HAS_WORD.search(chunk) or _WHOLE.fullmatch(chunk):
             return Chunk((chunk,))
         tokens: list[str] = []
         for match in _TOKEN.finditer(chunk):
@@ -123,7 +130,10 @@ class Tokenizer:
                 tokens.append(match[0])
         if self.clitic:
             tokens = list(chain.from_iterable(map(self.clitic.split, tokens)))
-        return Chunk(tuple(tokens), len(tokens) > 1 and bool(_ATTACHED_MARK.search(chunk)))
+        if len(tokens) == 1:
+            return Chunk((chunk,))
+        is_likely_raw = self.conventions.few_abbreviations and bool(_ATTACHED_STOP.search(chunk))
+        return Chunk(tuple(tokens), bool(_ATTACHED_MARK.search(chunk)), is_likely_raw)
 
     def _belong_together(self, first: str, second: str) -> bool:
         if second == ".":

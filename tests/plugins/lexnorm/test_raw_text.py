@@ -36,6 +36,7 @@ def normalized(path, streaming=False, **options):
         ("en", "don't:) lol:D luv<3 u😂😂 u👍🏽", "don't :) lol :D luv <3 u 😂😂 u 👍🏽"),
         ("en", '"w/ mr. x, $1,000.50 at 5:30...ok" u&amp;i', '" w/ mr. x , $1,000.50 at 5:30 ... ok " u &amp; i'),
         ("en", "'u' r goin', o.o !!", "' u ' r goin' , o.o !!"),
+        ("en", "wait ... c u 2morrow.", "wait ... c u 2morrow ."),
         ("de", "wie geht's, am 3. ca. 5?", "wie geht 's , am 3. ca. 5 ?"),
         ("it", "l'amico e' qui, 'ciao amico'", "l' amico e' qui , ' ciao amico '"),
         ("nl", "'t is m'n, enz.", "'t is m'n , enz."),
