@@ -28,7 +28,7 @@ QUIET = {
 PATIENCE = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1", "MLFLOW_HTTP_REQUEST_TIMEOUT": "30"}
 FIRST_CONTACT = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0", "MLFLOW_HTTP_REQUEST_TIMEOUT": "4"}
 EXPERIMENT_KIND = {"mlflow.experimentKind": "custom_model_development"}
-"""Without it, a click on the experiment leads to the pages for traces."""
+"""Without it, MLflow guesses whether the experiment is one of traces."""
 WARM_UP_SECONDS = 1.5
 
 

@@ -20,6 +20,7 @@ from sharedtask.base.redaction import redact
 from sharedtask.contract.task import Task
 from sharedtask.data import keywords
 from sharedtask.discovery.registry import get_task
+from sharedtask.display.tables import markdown_safe
 from sharedtask.results.record import Run
 from sharedtask.tracking import presentation, saved_views
 from sharedtask.tracking.client import (
@@ -40,6 +41,7 @@ LOOPBACK = "127.0.0.1"
 START_SECONDS = 120
 _USUAL_PORTS = range(5000, 5020)
 _MOST_EXPERIMENTS = 1_000
+_DESCRIPTION_TAG = "mlflow.note.content"
 _HIGHEST_PORT = 65_535
 _TRAINING_MODE = "workflowType=machine_learning"
 
@@ -73,6 +75,7 @@ def _serving(page: str, port: int | None) -> Iterator[Dashboard]:
     if not _is_free(port):
         raise SharedTaskError(f"port {port} is in use.\nChoose another with --port.")
     arguments = [sys.executable, "-P", "-m", "mlflow", "ui", "--host", LOOPBACK, "--port", str(port), "--workers", "1"]
+    arguments += ["--app-name", "sharedtask"]
     arguments += ["--backend-store-uri", uri, "--artifacts-destination", (home() / "artifacts").as_uri()]
     environment = QUIET | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"} | dict(os.environ)
     log = home() / "ui.log"
@@ -115,16 +118,18 @@ def _prepare(client: Any, task: str) -> str:
     if not runs:
         return page
     known = task_of(runs[-1])
-    defaults = EXPERIMENT_KIND | {"mlflow.note.content": known.rules.title if known else ""}
-    tags = saved_views.experiment_tags(runs)
-    tags |= {key: value for key, value in defaults.items() if key not in experiment.tags}
+    title, landing = known.rules.title if known else "", f"{page}&viewStateShareKey={saved_views.LANDING}"
+    tags = EXPERIMENT_KIND | saved_views.experiment_tags(runs)
+    if experiment.tags.get(_DESCRIPTION_TAG, title) == title:
+        # A plain server shows the description on its pages for traces too, where this is the way to the runs.
+        tags[_DESCRIPTION_TAG] = f"[Runs and scores]({landing.removeprefix('/')}) {markdown_safe(title)}"
     try:
         for key, value in tags.items():
             client.set_experiment_tag(experiment.experiment_id, key, value)
         _show_scores_of_earlier_runs(client, experiment, runs, known)
     except mlflow().MlflowException:  # someone who may only read a team's server still gets the runs
         return page
-    return f"{page}&viewStateShareKey={saved_views.LANDING}"
+    return landing
 
 
 def _show_scores_of_earlier_runs(client: Any, experiment: Any, runs: Sequence[Run], task: Task | None) -> None:
