@@ -38,6 +38,7 @@ from .contract.parts import Submitting as Submitting
 from .contract.rules import SPLITS as SPLITS
 from .contract.rules import Dataset as Dataset
 from .contract.rules import Download as Download
+from .contract.system import BadPrediction as BadPrediction
 from .contract.system import Context as Context
 from .contract.system import Example as Example
 from .contract.system import System as System
@@ -68,13 +69,18 @@ from .organizing.release import export_data as export_data
 from .organizing.release import input_pins as input_pins
 from .organizing.rescoring import rescore as rescore
 from .organizing.teams import score_all as score_all
+from .organizing.withdrawing import withdraw as withdraw
 from .results.observer import Observer as Observer
 from .results.record import Run as Run
 from .running.failures import RunFailed as RunFailed
 from .running.in_memory import Model as Model
 from .running.in_memory import load as load
 from .running.predicting import predict as predict
+from .running.rerunning import Rerun as Rerun
+from .running.rerunning import rerun as rerun
 from .running.runs import run as run
+from .running.showing import Making as Making
+from .running.showing import show as show
 from .running.sweeps import Sweep as Sweep
 from .running.sweeps import sweep as sweep
 from .running.training import train as train

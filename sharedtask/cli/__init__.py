@@ -45,9 +45,11 @@ PANELS: dict[str, dict[str, Command | Callable[..., None]]] = {
         "errors": analysis.errors,
         "report": analysis.report,
     },
+    "Reproduce": {"show": running.show, "rerun": running.rerun},
     "Use on your own text": {"train": applying.train, "predict": applying.predict},
     "Organize": {
         "score-all": organizing.score_all,
+        "withdraw": organizing.withdraw,
         "rescore": organizing.rescore,
         "attach": organizing.attach,
         "export data": organizing.export_data,

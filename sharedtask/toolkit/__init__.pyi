@@ -1,3 +1,4 @@
+from .answers import MalformedReply as MalformedReply
 from .boosting import apply_trees as apply_trees
 from .boosting import train_trees as train_trees
 from .boosting import with_lightgbm as with_lightgbm
@@ -25,6 +26,7 @@ from .helpers import sum_runs as sum_runs
 from .helpers import tokenize as tokenize
 from .helpers import write_lines as write_lines
 from .helpers import write_pieces as write_pieces
+from .llm import Llm as Llm
 from .model_files import reading_description as reading_description
 from .model_files import write_description as write_description
 from .pretrained import Precision as Precision

@@ -62,7 +62,8 @@ class GoldFinder:
         """A subset's inputs, its gold and the run's checked predictions."""
         run = entry.run
         task = self.task_of(task, run)
-        key = (run.signature_of([subset]), run.results[subset].train_digest, run.train_on)
+        sample = (run.train_size, run.seed) if run.train_size else ()
+        key = (run.signature_of([subset]), run.results[subset].train_digest, run.train_on, *sample)
         if key not in self._found:
             protocol, evaluation = self._evaluation(task, run, subset)
             self._found[key] = evaluation.examples, cache(partial(_folds, run, protocol, evaluation))
@@ -112,7 +113,7 @@ class GoldFinder:
             if subset in data.parts:
                 tried.append(str(data.folder))
                 with nullcontext() if self.was_told else suppress(SharedTaskError):
-                    protocol = EvaluationProtocol(data, run.split, no_dev)
+                    protocol = EvaluationProtocol(data, run.split, no_dev, run.limit)
                     evaluation = protocol.evaluations([subset])[0][0]
                     found = blank_result(task, evaluation)
                     if (found.inputs_digest, found.gold_digest) == (wanted.inputs_digest, wanted.gold_digest):
@@ -152,9 +153,16 @@ def _folds(run: Run, protocol: EvaluationProtocol, evaluation: Evaluation) -> Se
     subset = evaluation.subset
     inputs = evaluation.examples.inputs
     digest = run.results[subset].train_digest
-    source = TrainingData(protocol.data, run.train_on or "train")
+    if not all(protocol.data.has(source, "train") for source in run.train_subsets):
+        return []
+    source = TrainingData(
+        protocol.data, run.train_on or "train", tuple(run.train_subsets), run.train_size, run.seed or 0
+    )
     if digest is None or digest != source.digest(subset):
         return []
     if len(evaluation.folds) > 1:
-        return [Fold(rows, source.training(subset, inputs, rows)) for rows in evaluation.folds]
+        return [
+            Fold(range(rows.start, min(rows.stop, len(inputs))), source.training(subset, inputs, rows))
+            for rows in evaluation.folds
+        ]
     return [Fold(range(len(inputs)), source.training(subset, inputs, evaluation.held_out(0)))]
