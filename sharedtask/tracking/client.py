@@ -29,6 +29,8 @@ PATIENCE = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1", "MLFLOW_HTTP_REQUEST_TIMEOUT
 FIRST_CONTACT = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0", "MLFLOW_HTTP_REQUEST_TIMEOUT": "4"}
 EXPERIMENT_KIND = {"mlflow.experimentKind": "custom_model_development"}
 """Without it, MLflow guesses whether the experiment is one of traces."""
+DESCRIPTION_TAG = "mlflow.note.content"
+TRAINING_MODE = "workflowType=machine_learning"
 WARM_UP_SECONDS = 1.5
 
 
@@ -96,6 +98,15 @@ def experiment_name(task: str) -> str:
     return os.environ.get("SHAREDTASK_EXPERIMENT_PREFIX", "") + task
 
 
+def runs_page(experiment_id: str) -> str:
+    return f"#/experiments/{experiment_id}/runs?{TRAINING_MODE}"
+
+
+def link_to_runs(experiment_id: str) -> str:
+    """For the experiment's description. A plain server opens on its pages for traces, which show that too."""
+    return f"[Runs and scores]({runs_page(experiment_id)})"
+
+
 def open_experiment(client: Any, task: str) -> Any:
     """The task's experiment, which is created if need be."""
     name = experiment_name(task)
@@ -104,7 +115,8 @@ def open_experiment(client: Any, task: str) -> Any:
             # Left to itself, a database store puts artifacts under the working directory.
             artifacts = None if is_server(client.tracking_uri) else artifact_root(task).as_uri()
             with suppress(mlflow().MlflowException):  # another machine may have been quicker
-                client.create_experiment(name, artifacts, EXPERIMENT_KIND)
+                created = client.create_experiment(name, artifacts, EXPERIMENT_KIND)
+                client.set_experiment_tag(created, DESCRIPTION_TAG, link_to_runs(created))
             experiment = client.get_experiment_by_name(name)
     if experiment is None:
         remedy = "Check your rights on the server. SHAREDTASK_EXPERIMENT_PREFIX gives its name a start, or a folder."

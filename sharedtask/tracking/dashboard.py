@@ -24,13 +24,17 @@ from sharedtask.display.tables import markdown_safe
 from sharedtask.results.record import Run
 from sharedtask.tracking import presentation, saved_views
 from sharedtask.tracking.client import (
+    DESCRIPTION_TAG,
     EXPERIMENT_KIND,
     QUIET,
+    TRAINING_MODE,
     connection,
     experiment_name,
     is_server,
+    link_to_runs,
     mlflow,
     open_experiment,
+    runs_page,
     tracking_uri,
 )
 from sharedtask.tracking.colours import COLOUR_TAG, colour_of
@@ -41,9 +45,7 @@ LOOPBACK = "127.0.0.1"
 START_SECONDS = 120
 _USUAL_PORTS = range(5000, 5020)
 _MOST_EXPERIMENTS = 1_000
-_DESCRIPTION_TAG = "mlflow.note.content"
 _HIGHEST_PORT = 65_535
-_TRAINING_MODE = "workflowType=machine_learning"
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,7 @@ def landing_page(task: str | None) -> str:
         pages = {name: _prepare(client, name) for name in dict.fromkeys([*ours, *([task] if task else [])])}
     if task:
         return pages[task]
-    return next(iter(pages.values())) if len(pages) == 1 else f"/#/experiments?{_TRAINING_MODE}"
+    return next(iter(pages.values())) if len(pages) == 1 else f"/#/experiments?{TRAINING_MODE}"
 
 
 def _has_our_runs(client: Any, task: str) -> bool:
@@ -113,23 +115,22 @@ def _has_our_runs(client: Any, task: str) -> bool:
 
 def _prepare(client: Any, task: str) -> str:
     experiment = open_experiment(client, task)
-    page = f"/#/experiments/{experiment.experiment_id}/runs?{_TRAINING_MODE}"
+    page = f"/{runs_page(experiment.experiment_id)}"
     runs = [logged.run for logged in logged_runs(task)]
     if not runs:
         return page
     known = task_of(runs[-1])
-    title, landing = known.rules.title if known else "", f"{page}&viewStateShareKey={saved_views.LANDING}"
     tags = EXPERIMENT_KIND | saved_views.experiment_tags(runs)
-    if experiment.tags.get(_DESCRIPTION_TAG, title) == title:
-        # A plain server shows the description on its pages for traces too, where this is the way to the runs.
-        tags[_DESCRIPTION_TAG] = f"[Runs and scores]({landing.removeprefix('/')}) {markdown_safe(title)}"
+    title, link = known.rules.title if known else "", link_to_runs(experiment.experiment_id)
+    if experiment.tags.get(DESCRIPTION_TAG, link) in (title, link):  # nobody has written their own
+        tags[DESCRIPTION_TAG] = f"{link} · {markdown_safe(title)}" if title else link
     try:
         for key, value in tags.items():
             client.set_experiment_tag(experiment.experiment_id, key, value)
         _show_scores_of_earlier_runs(client, experiment, runs, known)
     except mlflow().MlflowException:  # someone who may only read a team's server still gets the runs
         return page
-    return landing
+    return f"{page}&viewStateShareKey={saved_views.LANDING}"
 
 
 def _show_scores_of_earlier_runs(client: Any, experiment: Any, runs: Sequence[Run], task: Task | None) -> None:

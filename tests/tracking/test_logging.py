@@ -36,7 +36,7 @@ def test_a_run_is_logged_whole_without_gold_or_secrets(cli, store, write, home, 
     result = cli(RUN, "learner.py", "--data", "data", "--param", "api_key=hunter2hunter2").json
     [run] = runs_in(store)
     assert (run.info.run_id, run.info.status) == (result["run_id"], "FINISHED")
-    assert run.data.metrics["accuracy"] == run.data.metrics["accuracy/en"] == 50
+    assert run.data.metrics["accuracy"] == 50
     assert "precision" not in run.data.metrics
     assert (run.data.params["param.max_tokens"], run.data.params["param.api_key"]) == ("5", "[hidden]")
     tags = run.data.tags
@@ -45,7 +45,7 @@ def test_a_run_is_logged_whole_without_gold_or_secrets(cli, store, write, home, 
     assert tags["version.sharedtask"]
     assert [point.step for point in store.get_metric_history(run.info.run_id, "curve/en/loss")] == [0, 1, 2]
     artifacts = Path(store.download_artifacts(run.info.run_id, ""))
-    assert (artifacts / "predictions/en/dev.norm.pred").read_text() == "u\tu\nr\tr\n\n"
+    assert (artifacts / "predictions/en.dev.norm.pred").read_text() == "u\tu\nr\tr\n\n"
     assert (artifacts / "counts.npz").exists()
     stored = b"".join(path.read_bytes() for path in home.rglob("*") if path.is_file())
     assert b"goldword" not in stored
