@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Annotated
 
+import numpy as np
+
+from sharedtask.analysis.comparable import common_subsets
 from sharedtask.analysis.comparison_result import Change, Changes, Comparison, Contrast, Side
-from sharedtask.analysis.error_analysis import EXAMPLES, mistakes_of
+from sharedtask.analysis.error_analysis import EXAMPLES
 from sharedtask.analysis.keywords import RUN_HELP, Examples, Limit, Phase, Score
 from sharedtask.analysis.ranking import rows_in_place_of
 from sharedtask.analysis.run_tests import RunTests, Seeds
+from sharedtask.analysis.run_views import mistakes_of
 from sharedtask.analysis.score_columns import column_scores, common_score, why_outside
 from sharedtask.analysis.seeds import mean_scores, seeds_beside, spread
 from sharedtask.base.errors import InputError, SharedTaskError, UsageError, unknown
 from sharedtask.base.keywords import Keyword, command
-from sharedtask.contract.parts import Mistake
+from sharedtask.contract.mistakes import Mistakes
 from sharedtask.contract.task import Task
 from sharedtask.data import keywords
 from sharedtask.discovery.registry import get_task
@@ -28,11 +31,10 @@ from sharedtask.results.significance import Difference, Weights, adjust
 from sharedtask.results.summaries import contamination
 from sharedtask.tracking import keywords as stored
 from sharedtask.tracking.gold import GoldFinder, GoldNotFound
-from sharedtask.tracking.lookup import LoggedRuns, RunReference, StoredRun, choose_subsets
+from sharedtask.tracking.lookup import LoggedRuns, RunReference, StoredRun
 from sharedtask.tracking.withholding import gold_may_be_withheld
 
-Mistakes = Mapping[str, Sequence[Mistake]]
-"""By subset."""
+BySubset = Mapping[str, Mistakes]
 
 
 @command
@@ -75,7 +77,7 @@ def compare(
     entries = [logged.find(reference) for reference in references]
     runs = [entry.run for entry in entries]
     try:
-        names = _common_subsets(task, runs, subsets)
+        names = common_subsets(task, runs, subsets)
     except InputError as error:
         raise InputError("\n".join([str(error), *logged.notes])) from None
 
@@ -166,50 +168,13 @@ def _untested(
     return on(weights), {subset: on({subset: 1.0}) for subset in weights}
 
 
-def _mistakes(task: Task, entries: Sequence[StoredRun], subsets: Sequence[str], finder: GoldFinder) -> list[Mistakes]:
+def _mistakes(task: Task, entries: Sequence[StoredRun], subsets: Sequence[str], finder: GoldFinder) -> list[BySubset]:
     as_scored = finder.task_of(task, entries[0].run)
+    numbers: dict[str, dict[Hashable, int]] = {subset: {} for subset in subsets}
     return [
-        {subset: mistakes_of(as_scored, finder.output(task, entry, subset)) for subset in subsets} for entry in entries
+        {subset: mistakes_of(as_scored, finder.output(task, entry, subset), numbers[subset]) for subset in subsets}
+        for entry in entries
     ]
-
-
-def why_incomparable(a: Run, b: Run, subsets: Sequence[str]) -> str:
-    """Empty if the scores of the two runs on these subsets are comparable."""
-    if a.signature_of(subsets) == b.signature_of(subsets):
-        return ""
-    settings = {"versions of the task": (a.task_version, b.task_version), "splits": (a.split, b.split)}
-    for name in a.options | b.options:
-        settings[f"values of the option {name}"] = str(a.options.get(name)), str(b.options.get(name))
-    for what, (first, second) in settings.items():
-        if first != second:
-            return f"they have different {what}, {first} and {second}"
-    if a.sample != b.sample:
-        return "one is on the bundled sample, and the other is not"
-    for field, what in (("protocol", "protocols"), ("inputs_digest", "sentences"), ("gold_digest", "gold")):
-        values = {subset: [getattr(run.results[subset], field) for run in (a, b)] for subset in subsets}
-        if differing := [subset for subset, (first, second) in values.items() if first != second]:
-            which = values[differing[0]] if field == "protocol" else [f"dataset {run.dataset}" for run in (a, b)]
-            detail = "" if which[0] == which[1] else f" ({' and '.join(which)})"
-            return f"they were scored with different {what} on {', '.join(differing)}{detail}"
-    return "their signatures differ"
-
-
-def _common_subsets(task: Task, runs: Sequence[Run], wanted: str | Sequence[str] | None) -> list[str]:
-    """The subsets to compare on. It refuses runs whose scores on them are not comparable."""
-    labels = labels_of(runs, ())
-    if not (common := sorted(set.intersection(*(set(run.subsets) for run in runs)))):
-        has = "; ".join(f"{label} has {', '.join(run.subsets)}" for label, run in zip(labels, runs, strict=True))
-        raise InputError(f"the runs are not comparable: they have no subset in common.\n{has}.")
-    names = choose_subsets(task, wanted, common)
-    for run, label in zip(runs[1:], labels[1:], strict=True):
-        if reason := why_incomparable(runs[0], run, names):
-            agreeing = ",".join(name for name in names if not why_incomparable(runs[0], run, [name]))
-            if agreeing:
-                remedy = f"Compare the rest with --subset {agreeing}."
-            else:
-                remedy = "A system's name means its latest run: choose others by id, or with --split or --dataset."
-            raise InputError(f"{labels[0]} and {label} are not comparable: {reason}.\n{remedy}")
-    return names
 
 
 def _which_runs(logged: LoggedRuns, sides: Mapping[str, Seeds], subsets: Sequence[str]) -> list[str]:
@@ -257,21 +222,16 @@ def _cautions(task: Task, sides: Sequence[Seeds], subsets: Sequence[str], chosen
     return notes
 
 
-def _only(these: Mistakes, those: Mistakes, limit: int) -> Changes:
+def _only(these: BySubset, those: BySubset, limit: int) -> Changes:
     """The mistakes of one run in places where the other makes none."""
-    times: Counter[tuple[str, str, str, str]] = Counter()
-    contexts: dict[tuple[str, str, str, str], str] = {}
-    by_subset = dict.fromkeys(these, 0)
+    by_subset = {}
+    examples = []
     for subset, mistakes in these.items():
-        shared = {(mistake.row, mistake.place) for mistake in those[subset]}
-        for mistake in mistakes:
-            if (mistake.row, mistake.place) not in shared:
-                key = (subset, mistake.input, mistake.gold, mistake.predicted)
-                times[key] += 1
-                contexts.setdefault(key, mistake.context)
-                by_subset[subset] += 1
-    examples = [
-        Change(subset=key[0], input=key[1], gold=key[2], mistake=key[3], times=count, context=contexts[key])
-        for key, count in times.most_common(limit)
-    ]
-    return Changes(count=times.total(), by_subset=by_subset, examples=examples)
+        own = np.flatnonzero(~np.isin(mistakes.places, those[subset].places))
+        by_subset[subset] = len(own)
+        examples += [
+            Change(subset=subset, input=m.input, gold=m.gold, mistake=m.predicted, times=times, context=m.context)
+            for m, times in mistakes.most_common(limit, own)
+        ]
+    examples.sort(key=lambda change: -change.times)
+    return Changes(count=sum(by_subset.values()), by_subset=by_subset, examples=examples[:limit])

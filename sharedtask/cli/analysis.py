@@ -63,10 +63,11 @@ def compare(call: Call[Any], output_format: Format = Formats.table) -> None:
 
 @calls("error_analysis")
 def errors(call: Call[Any], output_format: Format = Formats.table) -> None:
-    """Show what a run gets wrong. This needs the gold, and reveals it."""
+    """Show what a run gets wrong, or what several do together. This needs the gold."""
     result = call()
     emit(output_format, result.as_json(), result.tables())
-    say(f"These are the errors of {result.describe()}.")
+    for note in [f"These are the errors of {result.describe()}.", *result.notes]:
+        say(note)
 
 
 @calls("report")

@@ -101,7 +101,7 @@ class StoredRun:
                 "only in its run folder, which is not here.\n"
                 "Work where it was scored or, if its folder has moved, run `sharedtask sync` on that."
             )
-        return self.logged.artifact(f"{PREDICTIONS}/{subset}/{task.prediction_names(self.run.split)[0]}")
+        return self.logged.predictions(subset, task.prediction_names(self.run.split)[0])
 
 
 @dataclass

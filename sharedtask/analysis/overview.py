@@ -1,0 +1,251 @@
+"""Views of several runs, for an overview paper: what is hard, what they reach together, and how alike they are."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from sharedtask.analysis.boards import Board
+from sharedtask.analysis.combining import combine
+from sharedtask.analysis.run_views import mistakes_of, viewed_score
+from sharedtask.base.errors import SharedTaskError
+from sharedtask.contract.metric import ListMetric, totals_of
+from sharedtask.contract.mistakes import Mistakes
+from sharedtask.contract.parts import Mistake, Output
+from sharedtask.contract.task import Split, Task
+from sharedtask.display.tables import Cell, Table
+from sharedtask.display.views import View
+from sharedtask.results.measures import Measure
+from sharedtask.results.resampling import Counted
+from sharedtask.results.scores import count, join_counts, pooled_weights, subset_weights
+from sharedtask.results.token_blocks import per_sentence
+from sharedtask.text.columns import Ints
+from sharedtask.tracking.gold import GoldFinder
+from sharedtask.tracking.lookup import StoredRun
+
+Field = Mapping[str, Mapping[str, StoredRun]]
+"""For each subset, the runs that are looked at together, by their labels."""
+NEARLY_ALL = 0.8
+MOST_IN_MATRIX = 20
+
+
+def ranked_field(boards: Sequence[Board]) -> Field:
+    """The ranked runs of boards that have no subset in common. A mean of seeds takes part with its latest."""
+    return {
+        subset: {row.label: row.entry for row in board.rows if row.rank and row.entry}
+        for board in boards
+        for subset in board.weights
+    }
+
+
+def overview_views(task: Task, field: Field, finder: GoldFinder, limit: int, *, examples: bool) -> list[View]:
+    """None if no subset has two runs. Without `examples`, no view shows any gold."""
+    subsets = [_Subset(task, finder, name, runs) for name, runs in field.items() if len(runs) > 1]
+    if not subsets:
+        return []
+    counted = {"difficulty": _difficulty(subsets), "oracle": _oracle(task, subsets), "alike": _alike(subsets)}
+    views = [View(name, table, reveals_gold=False) for name, table in counted.items()]
+    if examples:
+        views += [View("unsolved", _unsolved(subsets, limit)), View("suspects", _suspects(subsets, limit))]
+    return views
+
+
+class _Subset:
+    """Several runs' output on one subset, with the best run first."""
+
+    def __init__(self, task: Task, finder: GoldFinder, name: str, runs: Mapping[str, StoredRun]) -> None:
+        first = next(iter(runs.values())).run
+        self.name = name
+        self.finder = finder
+        self.task = finder.task_of(task, first)
+        self.score = viewed_score(task, first)
+        self.measure = Measure.of(task, first, self.score, name)
+        self.info = first.score_info[self.measure.score]
+        self.sign = -1 if self.info.lower_is_better else 1
+        self.runs = dict(sorted(runs.items(), key=lambda item: -self._merit(item[1])))
+        self.outputs = [finder.output(task, entry, name) for entry in self.runs.values()]
+        self._numbers: dict[Hashable, int] = {}
+        self.mistakes = [self.mistakes_in(output) for output in self.outputs]
+        # Every place where a run errs, and how many do.
+        self.places, self.wrong = np.unique(np.concatenate([own.places for own in self.mistakes]), return_counts=True)
+
+    def mistakes_in(self, output: Output) -> Mistakes:
+        return mistakes_of(self.task, output, self._numbers)
+
+    def _merit(self, entry: StoredRun) -> float:
+        value = entry.run.results[self.name].scores.get(self.measure.score)
+        return -math.inf if value is None else self.sign * value
+
+    @cached_property
+    def neutral_places(self) -> set[int]:
+        """Where it is a mistake to commit to nothing."""
+        output = self.outputs[0]
+        predictions = [self.task.neutral(given) for given in output.inputs]
+        if all(prediction is not None for prediction in predictions):
+            with suppress(SharedTaskError):
+                neutral = replace(output, predictions=self.task.collect(predictions, output.inputs))
+                return set(self.mistakes_in(neutral).places.tolist())
+        return set()
+
+    def counts(self, predictions: Sequence[object]) -> Counted:
+        output, metric = self.outputs[0], self.measure.metric
+        column = self.task.for_subset(self.name).collect(predictions, output.inputs)
+        return count(metric, Split(output.inputs, output.gold), column, metric.options)
+
+    def best_systems(self) -> Ints:
+        """For each sentence, a run without a mistake, and of those the one that helps the best run's score most."""
+        gains = np.zeros((len(self.runs), len(self.outputs[0].inputs)))
+        if not isinstance(self.measure.metric, ListMetric):
+            stored = (self.finder.counts(self.task, entry, self.name, self.measure) for entry in self.runs.values())
+            joined = join_counts([per_sentence(table, self.outputs[0].inputs) for table in stored])
+            counts = {name: values.reshape(gains.shape).astype(float) for name, values in joined.items()}
+            totals = totals_of({name: values[0] for name, values in counts.items()})
+            for system in range(len(self.runs)):
+                swapped = {name: totals[name] + values[system] - values[0] for name, values in counts.items()}
+                gains[system] = np.nan_to_num(self.sign * self.measure.of_totals(swapped), nan=-np.inf)
+        errs = np.zeros(gains.shape, bool)
+        for system, mistakes in enumerate(self.mistakes):
+            errs[system, [mistake.row for mistake in mistakes]] = True
+        return np.asarray(np.lexsort((-gains, errs), axis=0)[0])
+
+
+def _difficulty(subsets: Sequence[_Subset]) -> Table:
+    headings = ["Subset", "Systems", "Some are wrong", "Only one is wrong", "Most are wrong", "Nobody is right"]
+    table = Table("How many systems make each mistake", headings)
+    for subset in subsets:
+        wrong, size = subset.wrong, len(subset.runs)
+        kinds = wrong > 0, wrong == 1, wrong > size / 2, wrong == size
+        table.rows.append([subset.name, size, *(int(kind.sum()) for kind in kinds)])
+    if len(subsets) > 1:
+        table.footer = [["all", None, *map(sum, zip(*(row[2:] for row in table.rows), strict=True))]]
+    table.captions = ["These count the task's decisions, such as tokens, links or items."]
+    return table
+
+
+def _oracle(task: Task, subsets: Sequence[_Subset]) -> Table:
+    labels = " or ".join(dict.fromkeys(subset.info.label for subset in subsets))
+    table = Table(f"{labels} of the systems together", ["Subset", "Best system", "Best", "Majority vote", "Oracle"])
+    scores: dict[str, list[float]] = {}
+    units = set()
+    for subset in subsets:
+        combined = combine(subset.outputs, subset.best_systems)
+        label, best = next(iter(subset.runs.items()))
+        try:
+            values = [subset.measure.value(subset.counts(made)).item() for made in (combined.vote, combined.oracle)]
+        except SharedTaskError:  # its message may quote gold
+            table.captions.append(f"On {subset.name} the systems' choices do not combine into a valid prediction.")
+            continue
+        own = best.run.results[subset.name].scores.get(subset.measure.score)
+        scores[subset.name] = [math.nan if own is None else own, *values]
+        table.rows.append([subset.name, label, *(Cell(v, digits=subset.info.decimals) for v in scores[subset.name])])
+        units.add(combined.unit)
+    if len(scores) == len(subsets) > 1:
+        weights = subset_weights(task.rules, scores)
+        if pooled_weights(task.rules, weights) == weights:
+            means = np.average(list(scores.values()), axis=0, weights=list(weights.values())).tolist()
+            table.footer = [["average", None, *(Cell(mean, digits=subsets[0].info.decimals) for mean in means)]]
+    if units:
+        table.captions.append(
+            f"Both choose among the systems for each {' or '.join(sorted(units))}. A tied vote goes to the better "
+            "system, and the oracle knows the gold."
+        )
+    return table
+
+
+def _alike(subsets: Sequence[_Subset]) -> Table:
+    everyone = list(dict.fromkeys(label for subset in subsets for label in subset.runs))
+    labels = everyone[:MOST_IN_MATRIX]
+    both, either = np.zeros((2, len(labels), len(labels)))
+    for subset in subsets:
+        present = {
+            labels.index(label): own for label, own in zip(subset.runs, subset.mistakes, strict=True) if label in labels
+        }
+        errs = np.array([np.isin(subset.places, own.places) for own in present.values()], float)
+        if present:
+            shared, pairs = errs @ errs.T, np.ix_(list(present), list(present))
+            both[pairs] += shared
+            either[pairs] += np.add.outer(shared.diagonal(), shared.diagonal()) - shared
+    table = Table("How alike the systems are", ["System", *(f"({n})" for n in range(1, len(labels) + 1))])
+    for a, label in enumerate(labels):
+        shares = [100 * both[a, b] / either[a, b] if a != b and either[a, b] else None for b in range(len(labels))]
+        table.rows.append([f"({a + 1}) {label}", *(Cell(share, digits=1) for share in shares)])
+    table.captions = ["Of the places where either of two systems is wrong, the percentage where both are."]
+    if len(everyone) > len(labels):
+        table.captions.append(f"These are {len(labels)} of {len(everyone)} systems; name others to see them.")
+    return table
+
+
+def _unsolved(subsets: Sequence[_Subset], limit: int) -> Table:
+    headings = ["Subset", "Input", "Gold", "The best gave", "Times", "For example"]
+    table = Table("What nobody got right", headings, key_columns=2)
+    found = []
+    for subset in subsets:
+        best = subset.mistakes[0]
+        unsolved = np.flatnonzero(np.isin(best.places, subset.places[subset.wrong == len(subset.runs)]))
+        found += [(subset.name, *common) for common in best.most_common(limit, unsolved)]
+    for name, mistake, times in sorted(found, key=lambda item: -item[2])[:limit]:
+        table.rows.append([name, mistake.input, mistake.gold, mistake.predicted, times, mistake.context or None])
+    return _without_empty_context(table)
+
+
+@dataclass(frozen=True)
+class _Agreement:
+    """A place where nearly all systems give the same answer, which is not the gold."""
+
+    subset: _Subset
+    mistake: Mistake
+    systems: int
+    is_neutral: bool
+    """The gold asks for a decision there, and systems often agree only in missing one."""
+
+
+def _agreements(subset: _Subset) -> Iterator[_Agreement]:
+    needed = math.ceil(NEARLY_ALL * len(subset.runs))
+    candidates = subset.places[subset.wrong >= needed]
+    answers: dict[int, Counter[str]] = {place: Counter() for place in candidates.tolist()}
+    examples: dict[tuple[int, str], tuple[Mistakes, int]] = {}
+    for own in subset.mistakes:
+        given: dict[int, str] = {}
+        indices = np.flatnonzero(np.isin(own.places, candidates))
+        for index, place, confusion in np.column_stack(
+            [indices, own.places[indices], own.confusions[indices]]
+        ).tolist():
+            if confusion not in given:
+                given[confusion] = own.describe(index).predicted
+            answers[place][given[confusion]] += 1
+            examples.setdefault((place, given[confusion]), (own, index))
+    for place, times in answers.items():
+        [(answer, systems)] = times.most_common(1)
+        if systems >= needed:
+            own, index = examples[place, answer]
+            yield _Agreement(subset, own.describe(index), systems, place in subset.neutral_places)
+
+
+def _suspects(subsets: Sequence[_Subset], limit: int) -> Table:
+    found = [agreement for subset in subsets for agreement in _agreements(subset)]
+    found.sort(key=lambda each: (each.is_neutral, -each.systems / len(each.subset.runs)))
+    headings = ["Subset", "Sentence", "Input", "Gold", "They gave", "Systems", "In context"]
+    table = Table("Where nearly all agree against the gold", headings, key_columns=2)
+    for each in found[:limit]:
+        mistake, share = each.mistake, f"{each.systems} of {len(each.subset.runs)}"
+        texts = mistake.input, mistake.gold, mistake.predicted
+        table.rows.append([each.subset.name, mistake.row + 1, *texts, share, mistake.context or None])
+    table.captions = [
+        f"At least {NEARLY_ALL:.0%} of the systems give the same answer in {len(found):,} such places. These are "
+        "worth checking for annotation errors."
+    ]
+    if any(each.is_neutral for each in found):
+        table.captions.append("Those come first where the systems make a decision that the gold does not ask for.")
+    return _without_empty_context(table)
+
+
+def _without_empty_context(table: Table) -> Table:
+    if any(row[-1] for row in table.rows):
+        return table
+    return replace(table, headings=table.headings[:-1], rows=[row[:-1] for row in table.rows])
