@@ -4,7 +4,9 @@ from .analysis.boards import Leaderboard as Leaderboard
 from .analysis.comparing import compare as compare
 from .analysis.comparison_result import Comparison as Comparison
 from .analysis.error_analysis import ErrorAnalysis as ErrorAnalysis
+from .analysis.error_analysis import Item as Item
 from .analysis.error_analysis import error_analysis as error_analysis
+from .analysis.error_analysis import side_by_side as side_by_side
 from .analysis.ranking import leaderboard as leaderboard
 from .analysis.reporting import Report as Report
 from .analysis.reporting import report as report
@@ -23,6 +25,7 @@ from .contract.hooks import hookimpl as hookimpl
 from .contract.metric import ListMetric as ListMetric
 from .contract.metric import Metric as Metric
 from .contract.metric import percent as percent
+from .contract.mistakes import Mistakes as Mistakes
 from .contract.parameters import Meta as Meta
 from .contract.parts import Batch as Batch
 from .contract.parts import Fold as Fold

@@ -12,9 +12,9 @@ from typing import Annotated, Any, NamedTuple
 
 from sharedtask.analysis.board_significance import BoardSignificance
 from sharedtask.analysis.boards import Board, Leaderboard, Row
-from sharedtask.analysis.error_analysis import views_of
 from sharedtask.analysis.keywords import Examples, Limit
 from sharedtask.analysis.ranking import BoardRequest, rank_runs
+from sharedtask.analysis.run_views import views_of
 from sharedtask.base.errors import InputError, SharedTaskError, UsageError
 from sharedtask.base.files import atomic
 from sharedtask.base.keywords import Keyword, command_taking

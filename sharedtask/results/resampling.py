@@ -24,7 +24,8 @@ FEWEST_RESAMPLES = 100
 MOST_RESAMPLES = 1_000_000
 ALPHA = 0.05
 MOST_UNITS = 5_000
-"""A larger subset is dealt at random into this many blocks, which are resampled in place of its sentences."""
+BLOCKS = 1_000
+"""A subset of over `MOST_UNITS` sentences is dealt at random into this many blocks, to be resampled in their place."""
 _DRAWS_IN_CACHE = 2**15
 _ROUNDING = 1e-9
 
@@ -147,7 +148,7 @@ def holm(p_values: Sequence[float]) -> list[float]:
 def _units(rows: NDArray[Any], random: np.random.Generator) -> Floats:
     if len(rows) <= MOST_UNITS:
         return rows.astype(float)
-    blocks = random.permutation(len(rows)) % MOST_UNITS
+    blocks = random.permutation(len(rows)) % BLOCKS
     return np.column_stack([np.bincount(blocks, column) for column in rows.T])
 
 
