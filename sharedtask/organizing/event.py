@@ -79,7 +79,9 @@ class Target:
     @cached_property
     def blind(self) -> EvaluationProtocol:
         data = self.data
-        public = _WithoutGold(data.task, data.dataset, data.folder, data.encoding, whole=data, split=self.split)
+        public = _WithoutGold(
+            data.task, data.dataset, data.folder, data.encoding, data.layout, whole=data, split=self.split
+        )
         return EvaluationProtocol(public, self.split)
 
     @cached_property
@@ -129,7 +131,7 @@ class Event:
             (str(path), path.stat().st_size, path.stat().st_mtime_ns)
             for target in self._targets
             for subset in target.data.parts
-            for path in target.data.task.split_files(target.data.folder / subset, target.split)
+            for path in target.data.files_of(subset, target.split)
         ]
         request = self.request
         parts = self.rules, vars(self.task.options), request.encoding, request.track, files, __version__

@@ -96,10 +96,11 @@ def store_run(
     run = scored.run
     plan = RunPlan(id=run.id, label=run.system.name, folders=list(scored.counts))
     folder = open_folder(task, plan, out, [*sources, scored.data.folder])
+    writer = task.for_own_files()
     for item in scored.checked:
         run.results[item.subset].train_digest = _train_digest(scored.data, item)
         with atomic(folder.predictions(task, item.subset, run.split)) as draft:
-            task.for_own_files().write_predictions(draft, item.evaluation.examples.inputs, item.predictions)
+            writer.write_predictions(draft, item.evaluation.examples.inputs, item.predictions)
     if log:
         mark_pending(run.id, folder)
     folder.save(run, scored.counts)
