@@ -12,5 +12,5 @@ def sharedtask_tasks() -> list[Path]:
 
 @sharedtask.hookimpl
 def sharedtask_systems() -> list[type[sharedtask.System]]:
-    """The system that every task has."""
-    return [sharedtask.Command]
+    """The systems that every task has."""
+    return [sharedtask.Command, sharedtask.toolkit.Llm]

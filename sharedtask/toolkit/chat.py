@@ -39,6 +39,10 @@ class NotACompletion(SharedTaskError):
     """The server answered, but not in the protocol."""
 
 
+class RequestRefused(SharedTaskError):
+    """The server may take other requests, but not this one: it is too long, say, or a content filter stopped it."""
+
+
 class _Message(msgspec.Struct):
     content: str | None = None
 
@@ -130,7 +134,9 @@ class Chat:
         try:
             content = client.post("/chat/completions", body=body, cast_to=bytes)
         except openai.APIError as error:
-            raise SharedTaskError(redact(self._explain(error))) from None
+            is_refusal = isinstance(error, openai.APIStatusError) and error.status_code in (400, 413, 422)
+            kind = RequestRefused if is_refusal else SharedTaskError
+            raise kind(redact(self._explain(error))) from None
         try:
             completion = msgspec.json.decode(content, type=_Completion)
         except (msgspec.DecodeError, UnicodeError):

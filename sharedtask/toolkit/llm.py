@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -16,12 +17,16 @@ from sharedtask.contract.parameters import Meta
 from sharedtask.contract.system import BadPrediction, System, Training
 from sharedtask.contract.task import Task
 from sharedtask.toolkit.answers import AnswerShape, MalformedReply, as_text
-from sharedtask.toolkit.chat import Chat, Messages, NotACompletion, Reply, check_server
+from sharedtask.toolkit.chat import Chat, Messages, NotACompletion, Reply, RequestRefused, check_server
 from sharedtask.toolkit.prompts import SimilarTexts, answer_in, fill, read_template
 
 PLACEHOLDERS = ("input", "examples", "languages", "task", "format")
 LOOK_AHEAD = 16
 """Inputs queued for each connection, so that one slow reply does not hold up the others."""
+
+
+class Unanswered(BadPrediction):
+    """The model replied to every attempt, and none could be used."""
 
 
 @dataclass(kw_only=True)
@@ -115,7 +120,7 @@ class Llm(System):
         return fill(self.wording, values)
 
     def ask_about(self, inputs: Any) -> Generator[Any, None, None]:
-        """Each input's prediction in order, or a `BadPrediction` where all attempts were malformed."""
+        """Each input's prediction in order, or a `BadPrediction` where the model or the server gave none."""
         settings = {"model": self.model, "temperature": self.temperature, "max_tokens": self.max_tokens}
         settings |= {"seed": self.context.seed} | _more_fields(self.request)
         cache = self.context.cache_dir / "llm" if self.cache else None
@@ -127,8 +132,8 @@ class Llm(System):
                     yield answer
 
     def or_else(self, prediction: Any, stand_in: Any) -> Any:
-        """One of `ask_about`'s predictions or, counted, the stand-in for a bad one."""
-        if not isinstance(prediction, BadPrediction) or stand_in is None:
+        """One of `ask_about`'s predictions or, counted, the stand-in where all replies were malformed."""
+        if not isinstance(prediction, Unanswered) or stand_in is None:
             return prediction
         self.context.count("unanswered")
         self.context.note("The model gave no usable reply for some inputs; `unanswered` counts them.")
@@ -143,6 +148,8 @@ class Llm(System):
         for attempt in range(1, self.attempts + 1):
             try:
                 reply = chat.ask(messages, sample=self.context.seed)
+            except RequestRefused as error:
+                return BadPrediction(str(error))
             except NotACompletion:
                 self.context.count("requests")
                 self.context.count("malformed_replies")
@@ -159,8 +166,8 @@ class Llm(System):
                 correction = f"That reply cannot be used. {error} Give the output alone, in the form asked for."
                 messages.append({"role": "assistant", "content": reply.text or "(nothing)"})
                 messages.append({"role": "user", "content": correction})
-        print(f"No usable reply for {quote(self.show_input(input), limit=200)}. The last was {fault}")
-        return BadPrediction(f"the model's last reply was {fault}")
+        sys.stderr.write(f"No usable reply for {quote(self.show_input(input), limit=200)}. The last was {fault}\n")
+        return Unanswered(f"the model's last reply was {fault}")
 
     def _prediction_in(self, reply: Reply, one: Any) -> Any:
         if reply.is_cut_short:

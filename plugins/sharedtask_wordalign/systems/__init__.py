@@ -3,8 +3,9 @@
 from sharedtask import System
 from sharedtask_wordalign.systems.baselines import Diagonal, Dice
 from sharedtask_wordalign.systems.command import AlignerCommand
+from sharedtask_wordalign.systems.llm import AlignerLlm
 
 from .embed import Embed, Hybrid
 from .hmm import Hmm, Ibm1, Ibm2
 
-SYSTEMS: list[type[System]] = [Diagonal, Dice, Ibm1, Ibm2, Hmm, Embed, Hybrid, AlignerCommand]
+SYSTEMS: list[type[System]] = [Diagonal, Dice, Ibm1, Ibm2, Hmm, Embed, Hybrid, AlignerLlm, AlignerCommand]
