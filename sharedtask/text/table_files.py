@@ -227,24 +227,18 @@ def _tsv_records(lines: list[str], width: int, *, is_last: bool) -> _Records:
         if '"' not in lines[start]:
             records.add(plain, lines, start + 1)
             continue
-        if len(plain) == width:
-            is_open = plain[-1].startswith('"') and plain[-1].count('"') % 2
-            if is_open and start + 1 == len(lines) and not is_last:
-                break
-            if not is_open or start + 1 == len(lines) or lines[start + 1].count("\t") + 1 == width:
-                records.add([_unquoted(cell) for cell in plain], lines, start + 1)
-                continue
-        reader = csv.reader((lines[n] + "\n" for n in range(start, len(lines))), delimiter="\t", strict=True)
-        try:
-            cells = next(reader)
-        except csv.Error as error:
-            if _is_unfinished(error) and not is_last:
-                break
-            if len(plain) != width:
-                raise _malformed(error, start) from None
-            records.add([_unquoted(cell) for cell in plain], lines, start + 1)
-        else:
-            records.add(cells, lines, start + reader.line_num)
+        is_open = any(cell.startswith('"') and not _QUOTED.fullmatch(cell) for cell in plain)
+        next_is_row = width > 1 and start + 1 < len(lines) and lines[start + 1].count("\t") + 1 == width
+        cells, count = [_unquoted(cell) for cell in plain], 1
+        if is_open and not (len(plain) == width and next_is_row):
+            reader = csv.reader((lines[n] + "\n" for n in range(start, len(lines))), delimiter="\t", strict=True)
+            try:
+                if len(quoted := next(reader)) == width:
+                    cells, count = quoted, reader.line_num
+            except csv.Error as error:
+                if _is_unfinished(error) and not is_last:
+                    break
+        records.add(cells, lines, start + count)
     return records
 
 
