@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import random
 import shutil
+import sys
 import tempfile
 import threading
 import traceback
@@ -24,19 +25,22 @@ from sharedtask.base.files import writing
 from sharedtask.base.keywords import command
 from sharedtask.base.redaction import redact
 from sharedtask.contract.parts import OwnText, RawBatch, own_text
-from sharedtask.contract.system import System
+from sharedtask.contract.system import Context, System, can_save
 from sharedtask.contract.task import Task
 from sharedtask.data import keywords as k
 from sharedtask.discovery.registry import get_task
-from sharedtask.discovery.system_files import load_system_file, loose_file
+from sharedtask.discovery.system_files import load_beside_others, load_system_file, loose_file
 from sharedtask.running import models
 from sharedtask.running.planning import Fit, make_job
 from sharedtask.running.resolving import Setup, find_system, set_up
+from sharedtask.running.workers import bases
 from sharedtask.running.workers import job as jobs
 from sharedtask.running.workers.pool import cores
 from sharedtask.text.columns import Column
 from sharedtask.text.table_files import is_missing
 
+_MAIN = ""
+"""Among the names of the systems that a model builds on: its own."""
 Strings = str | Iterable[str | None] | None
 
 
@@ -51,9 +55,11 @@ class Model:
         self.manifest: models.Manifest | None = None
         self.path: Path | None = None
         self.threads: int | None = None
+        self._bases: dict[str, type[System]] = {}
         self._saved: Path | None = None
         """Holds a folder for each fit, with what the system's `save` wrote."""
         self._fitted: dict[str, System] = {}
+        self._joint_context: Context | None = None
         self._readers: dict[str, OwnText[Any, Any]] = {}
         self._lock = threading.RLock()
 
@@ -88,8 +94,9 @@ class Model:
         assert self.manifest
         path = Path(folder).absolute()
         models.check_destination(path, self.system, [], None)
-        subsets = {name: fit for name, fit in self.manifest.subsets.items() if self.system.joint or name in self.params}
-        models.publish(path, msgspec.structs.replace(self.manifest, subsets=subsets), self._saved_fits())
+        fits = self._saved_fits()
+        subsets = {name: fit for name, fit in self.manifest.subsets.items() if self._fit_name(name) in fits}
+        models.publish(path, msgspec.structs.replace(self.manifest, subsets=subsets), fits)
         self.path = path
 
     def _answer(
@@ -109,7 +116,7 @@ class Model:
     def _choose(self, subset: str | None) -> str:
         if subset is None and len(self.params) > 1:
             raise UsageError(f"say which subset the text is in.\nGive subset= one of: {', '.join(self.params)}.")
-        if subset is not None and subset not in self.params and not self.system.joint:
+        if subset is not None and subset not in self.params and not (self.system.joint or self._serves_any):
             raise unknown("subset", subset, self.params, "The model has only these.")
         return subset or self.subsets[0]
 
@@ -119,7 +126,16 @@ class Model:
         return self._readers[subset]
 
     def _fit_name(self, subset: str) -> str:
-        return jobs.JOINT if self.system.joint else subset
+        if self.system.joint:
+            return jobs.JOINT
+        if self.manifest and self._serves_any and subset not in self.manifest.subsets:
+            return next(iter(self.manifest.subsets))
+        return subset
+
+    @property
+    def _serves_any(self) -> bool:
+        """It was trained with `train_subsets`, and so is the same for every subset."""
+        return bool(self.manifest and self.manifest.train_subsets)
 
     def _system(self, subset: str, inputs: Any, report: jobs.Report) -> System:
         """The system for a subset, which is loaded when it is first needed."""
@@ -135,12 +151,15 @@ class Model:
                 folder=self._scratch / "jobs" / name,
                 seed=self.seed,
                 load_from=self._saved / name,
+                systems=dict(self._bases),
             )
             self._prepare(job, report)
         return self._fitted[name]
 
     def _prepare(self, job: jobs.Job, report: jobs.Report) -> None:
         self._fitted[job.name] = jobs.prepare(job, self.threads or cores(), report)
+        if self.system.joint:
+            self._joint_context = self._fitted[job.name].context
 
     @cached_property
     def _scratch(self) -> Path:
@@ -153,8 +172,9 @@ class Model:
             if self._saved is None:
                 folder = Path(tempfile.mkdtemp(dir=self._scratch))
                 for name, system in self._fitted.items():
-                    (folder / name).mkdir()
-                    system.save(folder / name)
+                    if self._joint_context:  # predicting has turned it to one subset
+                        bases.set_context(system, self._joint_context)
+                    bases.save(system, folder / name)
                 self._saved = folder
         return {name: self._saved / name for name in map(self._fit_name, self.subsets)}
 
@@ -164,20 +184,22 @@ class Model:
 
         state: dict[str, Any] = {name: vars(self)[name] for name in ("task", "params", "seed", "manifest", "threads")}
         files: dict[str, bytes] = {}
-        system: type[System] | str = self.system
-        if loose := loose_file(self.system):
-            system = f"{loose.path.name}:{loose.class_name}"
-            files = {f"code/{name}": path.read_bytes() for name, path in sorted(loose.neighbours().items())}
-        if models.can_save(self.system):
+        systems: dict[str, type[System] | str] = {}
+        for number, (name, system) in enumerate({**self._bases, _MAIN: self.system}.items()):
+            systems[name] = system
+            if loose := loose_file(system):
+                systems[name] = f"code/{number}/{loose.path.name}:{loose.class_name}"
+                files |= {f"code/{number}/{own}": path.read_bytes() for own, path in sorted(loose.neighbours().items())}
+        if can_save(self.system):
             for name, folder in self._saved_fits().items():
                 paths = sorted(filter(Path.is_file, folder.rglob("*")))
                 files |= {f"model/{name}/{path.relative_to(folder).as_posix()}": path.read_bytes() for path in paths}
         else:
             state["_fitted"] = self._fitted
-        return type(self)._unpickle, (cloudpickle.dumps(system), cloudpickle.dumps(state), files)
+        return type(self)._unpickle, (cloudpickle.dumps(systems), cloudpickle.dumps(state), files)
 
     @classmethod
-    def _unpickle(cls, pickled_system: bytes, pickled_state: bytes, files: Mapping[str, bytes]) -> Self:
+    def _unpickle(cls, pickled_systems: bytes, pickled_state: bytes, files: Mapping[str, bytes]) -> Self:
         import cloudpickle
 
         model = cls.__new__(cls)
@@ -185,12 +207,14 @@ class Model:
             for name, content in files.items():
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 (folder / name).write_bytes(content)
-        system = cloudpickle.loads(pickled_system)
-        if isinstance(system, str):
-            system = load_system_file(str(folder / "code" / system))
+        systems = cloudpickle.loads(pickled_systems)
+        if isinstance(system := systems.pop(_MAIN), str):
+            system = load_system_file(str(folder / system))
+        for name, base in systems.items():
+            systems[name] = load_beside_others(str(folder / base)) if isinstance(base, str) else base
         state = cloudpickle.loads(pickled_state)
         cls.__init__(model, state["task"], system, state["params"], state["seed"])
-        vars(model).update(state, _saved=folder / "model")
+        vars(model).update(state, _saved=folder / "model", _bases=systems)
         for subset in model.subsets:
             (folder / "model" / model._fit_name(subset)).mkdir(parents=True, exist_ok=True)
         return model
@@ -223,11 +247,17 @@ def load(
     return model
 
 
+def _unfitted(setup: Setup, threads: int | None) -> Model:
+    model = Model(setup.task, setup.system, setup.configured.params, setup.seed)
+    model.threads, model._bases = threads, dict(setup.configured.named)
+    return model
+
+
 def opened(setup: Setup, threads: int | None) -> Model:
     """The setup's saved model, of which nothing is loaded yet."""
     assert setup.model
-    model = Model(setup.task, setup.system, setup.configured.params, setup.seed)
-    model.manifest, model.threads = setup.model.manifest, threads
+    model = _unfitted(setup, threads)
+    model.manifest = setup.model.manifest
     model.path = model._saved = setup.model.path
     return model
 
@@ -251,8 +281,7 @@ def _ignore(event: tuple[Any, ...]) -> None:
 
 def fitted(setup: Setup, inputs: Mapping[str, Any], threads: int | None, report: jobs.Report = _ignore) -> Model:
     """Fit in this process. `inputs` are those that the system may learn from, by subset, if there are any."""
-    model = Model(setup.task, setup.system, setup.configured.params, setup.seed)
-    model.threads = threads
+    model = _unfitted(setup, threads)
     groups = {jobs.JOINT: setup.subsets} if setup.system.joint else {subset: [subset] for subset in setup.subsets}
     for name, subsets in groups.items():
         job = make_job(setup, Fit(name, tuple(subsets)), inputs, model._scratch / "jobs" / name, {})
@@ -278,11 +307,15 @@ def failure(system: type[System], params: Mapping[str, Any], error: BaseExceptio
 def callers_randomness() -> Iterator[None]:
     """Preparing a system seeds the global generators, which in this process are also the caller's."""
     python_state, numpy_state = random.getstate(), np.random.get_state()
+    torch = sys.modules.get("torch")
+    torch_state = torch.get_rng_state() if torch else None
     try:
         yield
     finally:
         random.setstate(python_state)
         np.random.set_state(numpy_state)
+        if torch:
+            torch.set_rng_state(torch_state)
 
 
 def unless_missing(results: list[Any], sides: list[list[str | None]]) -> list[Any]:

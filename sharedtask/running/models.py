@@ -18,7 +18,7 @@ from sharedtask.base.errors import InputError, UsageError, printable, unknown
 from sharedtask.base.files import read_json, refuse_overlap, write_json, writing
 from sharedtask.base.names import check_name
 from sharedtask.base.redaction import HIDDEN
-from sharedtask.contract.system import System
+from sharedtask.contract.system import System, can_save
 from sharedtask.contract.task import Task
 from sharedtask.data.training import TrainingData
 from sharedtask.discovery.registry import get_system, registry
@@ -142,10 +142,6 @@ def open_model(task: Task, path: str | Path) -> SavedModel:
     return SavedModel(path, manifest)
 
 
-def can_save(system: type[System]) -> bool:
-    return system.fit is System.fit or (system.save is not System.save and system.load is not System.load)
-
-
 def check_can_save(system: type[System]) -> None:
     if not can_save(system):
         raise UsageError(f"{system.name} cannot keep a model.\nIt needs save(folder) and load(folder) beside fit.")
@@ -176,6 +172,8 @@ def describe(task: Task, configured: Configured, training: TrainingData, seed: i
         run=run_id,
         seed=seed,
         train_on=training.train_on,
+        train_size=training.size,
+        train_subsets=list(training.subsets),
         subsets=fitted,
     )
 

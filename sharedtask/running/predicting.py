@@ -17,7 +17,7 @@ from sharedtask.base.keywords import Keyword, command_taking
 from sharedtask.base.progress import Progress
 from sharedtask.base.streams import stdout_to_stderr
 from sharedtask.contract.parts import Batch, own_text
-from sharedtask.contract.system import System
+from sharedtask.contract.system import System, may_learn
 from sharedtask.data import keywords as k
 from sharedtask.data.training import TrainingData
 from sharedtask.discovery.registry import get_task
@@ -77,7 +77,9 @@ def predict(request: PredictRequest) -> int:
             from sharedtask.running.workers.cluster import ClusterPool
 
             models.check_can_save(setup.system)
-            prediction.cluster = stack.enter_context(closing(ClusterPool(request.cluster, setup.system, None)))
+            setup.configured.check_bases_can_save()
+            cluster = ClusterPool(request.cluster, setup.system, None, keeps_state=True)
+            prediction.cluster = stack.enter_context(closing(cluster))
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="sharedtask-")))
         if request.out_file:
             draft = stack.enter_context(open_draft(request.out_file, resume=request.resume))
@@ -122,13 +124,14 @@ class _Prediction:
     def _batches(self, text: OwnInput, scratch: Path) -> Iterator[Marked]:
         """A system that is fitted here may learn from the input, and so must first see it, or a sample of it."""
         setup, learns_from_inputs = self.setup, self.setup.task.learns_from_inputs
+        # Without `load`, a system may do its learning in `predict`, as a wrapped program does.
+        takes_batches = setup.system.load is not System.load or bool(self.cluster)
         if setup.model:
             streaming = True
-        elif setup.system.load is System.load:
-            # It may do its learning in `predict`, as a wrapped program does.
-            streaming = setup.system.fit is System.fit and (not learns_from_inputs or bool(self.cluster))
-        elif setup.system.fit is System.fit:
-            streaming = True
+        elif not may_learn(setup.system):
+            streaming = takes_batches or not learns_from_inputs
+        elif not takes_batches:
+            streaming = False
         else:
             text = text.rereadable(scratch)
             sample = text.sample(_text_request(self.request).budget)
@@ -202,7 +205,7 @@ def _resolve(request: PredictRequest) -> Setup:
     task = get_task(request.task or models.task_of(request.model or ""), request.options)
     system, model = find_system(task, request.system, request.model)
     names_data = bool(request.training or request.dataset or request.data)
-    needs_data = not task.learns_from_inputs and system.fit is not System.fit
+    needs_data = not task.learns_from_inputs and may_learn(system)
     if model and names_data:
         raise UsageError("a saved model is not trained again.\nLeave out --train, --dataset and --data.")
     training = None

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from sharedtask.base.errors import SharedTaskError
 from sharedtask.base.progress import Progress
 from sharedtask.base.version import __version__
-from sharedtask.discovery.system_files import code_digest
+from sharedtask.discovery.system_files import code_digest, loose_file
 from sharedtask.running.in_memory import Model, failure, predict_column
 from sharedtask.running.workers.cluster import ClusterPool, _threads
 
@@ -30,7 +30,7 @@ def spread(
     if not (slots := client.nthreads()):
         progress.progress(subset, 0, None, "waiting for a Dask worker")
     # As a task and not as scattered data, which Dask could not make again after losing the worker that held it.
-    remote = _submit(client, _receive, pickle.dumps(model), __version__, cluster.code_digest)
+    remote = _submit(client, _receive, pickle.dumps(model), __version__, _installed_digest(model))
     under_way: deque[tuple[Item, Any]] = deque()
     for item, inputs in batches:
         under_way.append((item, _submit(client, _predict, remote, subset, pickle.dumps(inputs), slots)))
@@ -39,6 +39,11 @@ def spread(
             slots = client.nthreads()  # workers come and go
     while under_way:
         yield _collect(*under_way.popleft())
+
+
+def _installed_digest(model: Model) -> str:
+    """A class from a file, a script or a notebook travels with the model, so there is no installed copy to compare."""
+    return "" if loose_file(model.system) or model.system.__module__ == "__main__" else code_digest(model.system)
 
 
 def _submit(client: Any, function: Any, *arguments: Any) -> Any:
@@ -65,7 +70,7 @@ def _collect(item: Item, future: Any) -> tuple[Item, Any]:
 
 def _receive(pickled: bytes, version: str, digest: str) -> Model:
     model: Model = pickle.loads(pickled)
-    if version != __version__ or (digest and digest != code_digest(model.system)):
+    if version != __version__ or digest != _installed_digest(model):
         raise SharedTaskError("a Dask worker has other code installed than this machine.\nInstall the same on both.")
     return model
 

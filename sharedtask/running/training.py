@@ -25,7 +25,7 @@ from sharedtask.running.in_memory import Model, callers_randomness, fitted, open
 from sharedtask.running.own_input import TextRequest, as_data, one_subset, text_to_train_on
 from sharedtask.running.planning import MODEL, Plan, plan_fits
 from sharedtask.running.requests import OWN_TRAINING, SYSTEM, JobsRequest
-from sharedtask.running.resolving import Setup, find_training_data, set_up
+from sharedtask.running.resolving import Setup, find_training_data, set_up, training_data
 from sharedtask.running.resuming import plan_of_training
 from sharedtask.running.runner import Runner, notes_on_files, start_runner, tidy
 
@@ -53,14 +53,17 @@ def train(request: TrainRequest) -> Model:
     task = get_task(request.task, request.options)
     system = get_system(task, request.system)
     data = _find_data(task, request)
-    training = TrainingData(data, request.train_on)
-    setup = set_up(task, system, data.select(request.subsets), request.params, request.seed, training=training)
+    training = training_data(data, request, request.seed)
+    # A model that is trained on chosen subsets serves any subset, so one fit will do.
+    subsets = data.select(request.subsets or training.subsets[:1])
+    setup = set_up(task, system, subsets, request.params, request.seed, training=training)
     if request.out is None:
         return _fit_here(request, setup, training)
     out = Path(request.out)
     models.check_destination(out, system, [*setup.input_paths, *as_paths(request.inputs)], None)
+    setup.configured.check_bases_can_save()
     setup.configured.check()
-    with start_runner(request, system, 1 if system.joint else len(setup.subsets)) as runner:
+    with start_runner(request, setup.configured, 1 if system.joint else len(setup.subsets)) as runner:
         _check_training_sets(setup, training)
         folder = open_folder(task, plan_of_training(setup), None, resume=request.resume)
         with folder.locked():
