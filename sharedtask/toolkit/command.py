@@ -123,7 +123,7 @@ class Command(System):
     def _task(self) -> Task:
         if self.context.task is None:
             raise UsageError("the command system needs a context with a task.")
-        return self.context.task
+        return self.context.task.for_subset(self.context.subset)
 
     def _values(self, program: Program, inputs: Any, folder: Path) -> dict[str, object]:
         """What stands for each of the program's placeholders, other than its outputs."""

@@ -69,7 +69,9 @@ class GoldFinder:
             self._found[key] = evaluation.examples, cache(partial(_folds, run, protocol, evaluation))
         examples, folds = self._found[key]
         with entry.predictions(task, subset) as path:
-            predictions = task.for_own_files().checked_predictions(TextFile(path), examples, own=True)
+            predictions = (
+                task.for_own_files().for_subset(subset).checked_predictions(TextFile(path), examples, own=True)
+            )
         return Output(subset, examples.inputs, examples.gold, predictions, folds)
 
     def counts(self, task: Task, entry: StoredRun, subset: str, measure: Measure) -> Counted:
