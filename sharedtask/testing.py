@@ -28,6 +28,7 @@ from sharedtask.discovery.registry import get_system, get_task, registry
 from sharedtask.discovery.system_files import as_system
 from sharedtask.results.scores import count, scores_of
 from sharedtask.running.configuration import configure
+from sharedtask.running.workers import bases
 from sharedtask.running.workers import job as jobs
 from sharedtask.text.text_file import TextFile
 
@@ -63,7 +64,7 @@ def check_system(
         _require(saves == loads, "it has only one of save and load.")
         if saves:
             (model := scratch / "model").mkdir()
-            fitted.save(model)
+            bases.save(fitted, model)
             moved = replace(job, train={}, folder=scratch / "later", load_from=model.rename(scratch / "moved"))
             loaded = _predictions(jobs.prepare(moved, 1, lambda event: None), job)
             _require(not deterministic or list(loaded) == list(predictions), "its saved model predicts otherwise.")

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 import msgspec
 
-from sharedtask import Inspecting, OwnText, TextFile, reading_description, write_description
+from sharedtask import Found, Importing, Inspecting, OwnText, TextFile, reading_description, write_description
 from sharedtask.toolkit import quote
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -23,7 +24,7 @@ class BadValue(Exception):
         self.cause, self.remedy = cause, remedy
 
 
-class StockTask(OwnText[Any, Any], Inspecting[Any, Any]):
+class StockTask(Importing[Any, Any], OwnText[Any, Any], Inspecting[Any, Any]):
     fit_tells_split = True
     other_suffixes: tuple[str, ...] = ()
     """Those that a split's file may have in the plain layout, beside the one that is written."""
@@ -35,6 +36,11 @@ class StockTask(OwnText[Any, Any], Inspecting[Any, Any]):
     def split_files(self, folder: Path, split: str) -> list[Path]:
         paths = (folder / f"{split}{suffix}" for suffix in (self.suffix, *self.other_suffixes))
         return [path for path in paths if path.is_file()][:1]
+
+    def recognize(self, files: Sequence[TextFile]) -> Iterator[Found]:
+        for file in files:
+            if file.plain_path.name.lower().endswith((self.suffix, *self.other_suffixes)):
+                yield Found(str(file), partial(self.read, file))
 
     def prediction_names(self, split: str) -> list[str]:
         suffixes = (self.suffix, *self.other_suffixes, ".txt")

@@ -40,7 +40,7 @@ def loose_data(
     if len(subsets) > 1:
         raise UsageError(f"{path.name} holds one subset.\nGive --subset one name, or use a data folder.")
     subset = check_name("subset", subsets[0])
-    reader = own_text(task.for_subset(subset), subset)
+    reader = own_text(task, subset)
     examples = with_notes(reader.read_files(gold_file, inputs), [*files, *inputs])
     # One language of a task that ranks an average over several is not a complete result.
     official = task.rules.subsets if subset in task.rules.subsets else []

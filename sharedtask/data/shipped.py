@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import glob
-from collections.abc import Sequence
+import os
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -67,6 +68,21 @@ def place_of_gold(task: Task, gold: Path) -> tuple[Place, Shipped] | None:
             if gold.resolve() in map(Path.resolve, files.gold):
                 return place, files
     return None
+
+
+def shipped_among(task: Task, paths: Collection[Path]) -> dict[Place, Shipped]:
+    """The splits that these files make under the names in `task.toml`, from whichever of their folders gives most."""
+    declared = shipped_datasets(task)
+    if not (declared and paths):
+        return {}
+    top = Path(os.path.commonpath([path.parent for path in paths]))
+    folders = sorted({folder for path in paths for folder in path.parents if folder.is_relative_to(top)})
+    found = (find_shipped(task, declared[0].files, folder) for folder in folders)
+    given = (
+        {place: files for place, files in parts.items() if all(path in paths for path in (*files.gold, *files.inputs))}
+        for parts in found
+    )
+    return max(given, key=len)
 
 
 def _subsets(task: Task, entry: Files) -> list[str]:
