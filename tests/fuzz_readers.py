@@ -3,13 +3,16 @@
 What is read must also survive being written and read again.
 """
 
+import shutil
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["sharedtask", "sharedtask_lexnorm", "sharedtask_wordalign"]):
+PACKAGES = ["sharedtask", "sharedtask_kinds", "sharedtask_lexnorm", "sharedtask_wordalign"]
+with atheris.instrument_imports(include=PACKAGES):
     import sharedtask
     from sharedtask import SharedTaskError, Split, TextFile
     from sharedtask_wordalign.examples import ParallelText
@@ -50,7 +53,47 @@ def records(file):
         found.read()
 
 
+def stock(kind, name, seed, options="{}"):
+    """A stock kind's readers: of data in a file with this name, and of predictions for the seed's items."""
+    (FOLDER / "task.toml").write_text(f'name = "t"\nkind = "{kind}"\nranking.score = "x"\noptions = {options}')
+    task = sharedtask.get_task(FOLDER / "task.toml")
+    (FOLDER / name).write_text(seed)
+    expected = task.read_files(TextFile(FOLDER / name), [])
+
+    def read(file):
+        named = TextFile(Path(shutil.copyfile(file.path, FOLDER / name)))
+        with suppress(SharedTaskError):
+            examples = task.read_files(named, [])
+            task.write(own := FOLDER / f"again{task.suffix}", examples)
+            again = must_succeed(task.read, TextFile(own))
+            assert again.inputs.digest() == examples.inputs.digest()
+            assert list(again.gold or ()) == list(examples.gold or ())
+        for each in (file, named):
+            with suppress(SharedTaskError):
+                found = task.checked_predictions(each, expected)
+                task.write_predictions(FOLDER / "again.pred", expected.inputs, found)
+                again = must_succeed(task.read_own_predictions, TextFile(FOLDER / "again.pred"), expected)
+                assert list(again) == list(found)
+
+    return read, seed
+
+
+def must_succeed(read, *arguments):
+    try:
+        return read(*arguments)
+    except SharedTaskError as error:
+        raise AssertionError(f"what was written cannot be read: {error}") from error
+
+
 READERS = [
+    stock("labels", "a.tsv", "id\ttext\tlabel\n1\ta b\tx\n2\tc\ty\n"),
+    stock("labels", "a.jsonl", '{"text": "a", "label": ["x", "y"]}\n{"text": "b", "label": []}\n', "{multiple = true}"),
+    stock("numbers", "a.csv", 'id,text,score\n1,"a, ""b""",0.5\n2,c,-1e3\n'),
+    stock("texts", "a.txt", "a b\n\nc\n"),
+    stock("texts", "a.json", '[{"id": 1, "source": "a", "references": ["b", "c\\nd"]}]'),
+    stock("tags", "a.conll", "-DOCSTART- -X- O\n\na N B-x\nb N I-x\n\nc V O\n"),
+    stock("tags", "a.tsv", "# id 1\na b\tB-x\n\nc\tO\n"),
+    stock("tags", "a.jsonl", '{"tokens": ["a", "b"], "tags": [0, "N"]}\n', "{spans = false}"),
     (norm, "u\tyou\nr\t\n\nok\tok\t0.5\n"),
     (links, "1 1 1 S 0.5\n1 0 2 P\n0002 1 2\n"),
     (links, "0-0 1p1\n0?1\n"),
