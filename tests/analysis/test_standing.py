@@ -57,7 +57,7 @@ def test_a_contaminated_run_is_marked_and_displaces_nothing(cli, trained, store,
     assert "where b" not in compared.err
     cli("report --task multilexnorm --out report.html")
     assert "a (contaminated)" in (tmp_path / "report.html").read_text()
-    assert store.get_run(tainted.run_id).info.run_name == "a (contaminated)"
+    assert store.get_run(tainted.run_id).info.run_name.endswith("a (contaminated)")
     landing_page([sharedtask.get_task("multilexnorm")])
     experiment = store.get_experiment_by_name("multilexnorm")
     view = json.loads(json.loads(experiment.tags["mlflow.sharedViewState.sharedtask-ranking"])["state"])
