@@ -27,6 +27,12 @@ def sharedtask_systems() -> list[type[sharedtask.System]]:
 
 
 @sharedtask.hookimpl
+def sharedtask_commands() -> list[sharedtask.Commands]:
+    summary = "Use word links: filter pairs, build a lexicon, project tags."
+    return [sharedtask.Commands("links", summary, "sharedtask_wordalign.commands")]
+
+
+@sharedtask.hookimpl
 def sharedtask_metrics() -> list[sharedtask.Metric]:
     from sharedtask_wordalign.metrics import AlignmentErrorRate
 

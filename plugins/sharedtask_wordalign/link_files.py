@@ -48,8 +48,7 @@ def read_links(file: TextFile, blocks: Iterable[str] | None = None, *, may_be_em
     """Read either format, told apart by the first link."""
     import pyarrow.compute as pc
 
-    # Links hold no words, so U+FEFF and CR can only be left over from joining or pasting files.
-    tokens = tokenize(block.replace("\ufeff", "").replace("\r ", " ") for block in blocks or file.blocks())
+    tokens = _fields(blocks or file.blocks())
     if not len(tokens.ids) and may_be_empty:
         return Listed(file, tokens.ids, tokens.ids, tokens.ids, None, None, lambda _: 1)
     if not len(tokens.ids):
@@ -61,13 +60,18 @@ def read_links(file: TextFile, blocks: Iterable[str] | None = None, *, may_be_em
     return _read_pharaoh(file, tokens) if PHARAOH_LINK.fullmatch(first) else _read_link_lines(file, tokens)
 
 
-def write_links(stream: BinaryIO, links: Links, numbers: Ints) -> None:
-    """The task's format. Labels and confidences are written only if some link has one."""
+def read_pharaoh(file: TextFile, lines: Iterable[str]) -> Listed:
+    """Some lines of a file that is known to be in Pharaoh format."""
+    return _read_pharaoh(file, _fields(["\n".join([*lines, ""])]))
+
+
+def write_links(stream: BinaryIO, links: Links, numbers: Ints, *, labelled: bool = False) -> None:
+    """The task's format. Unless `labelled`, labels are written only if some link has one; confidences always so."""
     width = int(max(links.source.max(initial=0), links.target.max(initial=0))) + 2
     positions = [f" {position}" for position in range(width)]
     fields: list[tuple[list[str], Any]] = [(list(map(str, numbers.tolist())), links.rows)]
     fields += [(positions, links.source + 1), (positions, links.target + 1)]
-    if links.sure is not None or links.confidence is not None:
+    if labelled or links.sure is not None or links.confidence is not None:
         fields.append(([" P", " S"], links.is_sure))
     if links.confidence is not None:
         values, indices = np.unique(links.confidence, return_inverse=True)
@@ -80,8 +84,8 @@ def write_links(stream: BinaryIO, links: Links, numbers: Ints) -> None:
     write_pieces(stream, pieces, order.ravel())
 
 
-def write_pharaoh(stream: BinaryIO, links: Links, batch: int = 50_000) -> None:
-    """0-based, a line per sentence pair, and every link as `i-j`, which is all that most tools read."""
+def write_pharaoh(stream: BinaryIO, links: Links, batch: int = 50_000, *, marks_probable: bool = False) -> None:
+    """0-based, a line per sentence pair. Most tools read only `i-j`, so a P link is `ipj` only if asked for."""
     for start in range(0, len(links), batch):
         part = links[start : start + batch].without_null()
         width = int(part.target.max(initial=0)) + 1
@@ -91,7 +95,16 @@ def write_pharaoh(stream: BinaryIO, links: Links, batch: int = 50_000) -> None:
         used = np.flatnonzero(is_used)
         ids = np.zeros(len(is_used), np.int32)
         ids[used] = np.arange(len(used))
-        write_lines(stream, [f"{cell // width}-{cell % width}" for cell in used.tolist()], ids[cells], part.offsets)
+        words, order = [f"{cell // width}-{cell % width}" for cell in used.tolist()], ids[cells]
+        if marks_probable:
+            order[~part.is_sure] += len(words)
+            words += [word.replace("-", "p") for word in words]
+        write_lines(stream, words, order, part.offsets)
+
+
+def _fields(blocks: Iterable[str]) -> Tokens:
+    # Links hold no words, so U+FEFF and CR can only be left over from joining or pasting files.
+    return tokenize(block.replace("\ufeff", "").replace("\r ", " ") for block in blocks)
 
 
 def _read_pharaoh(file: TextFile, tokens: Tokens) -> Listed:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -25,22 +25,20 @@ class Side:
     sentences: Sentences
     numbers: Ints | None = None
     lines: Ints | None = None
-    """Both are set for tagged sentences only: plain ones are numbered by their line."""
+    """Tagged sentences have `numbers`. Without `lines`, the sentences are the file's lines from its first."""
 
     def line_of(self, row: int) -> int:
         return int(row + 1 if self.lines is None else self.lines[row])
 
 
-def read_parallel(files: Sequence[TextFile], keep_blank_end: bool = False) -> ParallelText:
+def read_parallel(files: Sequence[TextFile]) -> ParallelText:
     if len(files) not in (1, 2):
         raise UsageError(f"sentences come as one file of `source {SEPARATOR} target` lines, or as two files.")
-    source, target = _read_joined(files[0]) if len(files) == 1 else map(_read_side, files)
-    for side in (source, target):
-        if (too_long := side.sentences.lengths > MAX_TOKENS).any():
-            cause = f"the sentence passes the limit of {MAX_TOKENS:,} tokens."
-            raise side.file.error(
-                side.line_of(int(too_long.argmax())), cause, "Put each sentence on a line of its own."
-            )
+    if len(files) == 1:
+        source, target = split_at_separator(Side(files[0], sentences_in(files[0], files[0].blocks())))
+    else:
+        source, target = map(_read_side, files)
+    check_lengths(source, target)
     shorter, longer = sorted((source, target), key=lambda side: len(side.sentences))
     count, needed = len(shorter.sentences), max(map(_needed_rows, (source, target)))
     if not needed:
@@ -48,19 +46,20 @@ def read_parallel(files: Sequence[TextFile], keep_blank_end: bool = False) -> Pa
     if count < needed:
         cause = f"this sentence has no partner: {shorter.file} ends after {count:,} sentences, not {needed:,}."
         raise longer.file.error(longer.line_of(count), cause, "Look for a lost line, or an extra blank one.")
-    count = count if keep_blank_end else needed
-    heads = [Sentences(s.sentences.ids, s.sentences.offsets[: count + 1], s.sentences.words) for s in (source, target)]
-    return ParallelText(heads[0], heads[1], _shared_numbers(source, target, count))
+    heads = [Sentences(s.sentences.ids, s.sentences.offsets[: needed + 1], s.sentences.words) for s in (source, target)]
+    return ParallelText(heads[0], heads[1], shared_numbers(source, target, needed))
 
 
-def as_plain_text(file: TextFile) -> TextFile:
-    """The file to go on with, unless it is a table, whose ids and field names would be aligned as words."""
-    table, file = file.guess_table(ignoring=r"[ \t]?(\|\|\||<s[ \t]snum[^>\n]{0,20}>|</s>)[ \t]?")
-    if table:
-        remedy = f"Keep only the text, as `source {SEPARATOR} target` lines or as two files."
-        override = f"If it is plain text, pass {file.setting('input=plain')}."
-        raise file.error(None, f"this looks like {table}, and not like plain text.", f"{remedy} {override}")
-    return file
+def check_lengths(*sides: Side) -> None:
+    for side in sides:
+        if (too_long := side.sentences.lengths > MAX_TOKENS).any():
+            cause = f"the sentence passes the limit of {MAX_TOKENS:,} tokens."
+            line = side.line_of(int(too_long.argmax()))
+            raise side.file.error(line, cause, "Put each sentence on a line of its own.")
+
+
+def is_tagged(first_block: str) -> bool:
+    return bool(_TAG_START.search(first_block))
 
 
 def join_parallel(parts: Sequence[ParallelText], origin: TextFile) -> ParallelText:
@@ -90,7 +89,7 @@ def _needs_tags(sentences: Sentences) -> bool:
     return starts_with_mark or any(word.endswith("<s") for word in sentences.words)
 
 
-def _sentences(file: TextFile, blocks: Iterable[str]) -> Sentences:
+def sentences_in(file: TextFile, blocks: Iterable[str]) -> Sentences:
     """Pasting the lines of Windows files together leaves a CR at the end of a token, which is no part of it."""
     sentences = tokenize(_PASTED_CR.sub("", block) if "\r" in block else block for block in blocks).sentences()
     if "\ufeff" in sentences.words:
@@ -104,7 +103,7 @@ def _needed_rows(side: Side) -> int:
     return int(np.searchsorted(offsets, offsets[-1])) if side.numbers is None else len(side.numbers)
 
 
-def _shared_numbers(source: Side, target: Side, count: int) -> Ints | None:
+def shared_numbers(source: Side, target: Side, count: int) -> Ints | None:
     if source.numbers is None or target.numbers is None:
         return target.numbers if source.numbers is None else source.numbers
     if (differs := source.numbers[:count] != target.numbers[:count]).any():
@@ -116,16 +115,17 @@ def _shared_numbers(source: Side, target: Side, count: int) -> Ints | None:
 
 def _read_side(file: TextFile) -> Side:
     first, file = file.peek()
-    if not _TAG_START.search(first):
-        return Side(file, _sentences(file, file.blocks()))
+    if not is_tagged(first):
+        return Side(file, sentences_in(file, file.blocks()))
     lines_by_number: dict[int, int] = {}
-    sentences = _sentences(file, _untagged(file, lines_by_number))
+    sentences = sentences_in(file, untagged(file, file.blocks(), lines_by_number))
     return Side(file, sentences, np.array(list(lines_by_number)), np.array(list(lines_by_number.values())))
 
 
-def _untagged(file: TextFile, lines_by_number: dict[int, int]) -> Iterator[str]:
+def untagged(file: TextFile, blocks: Iterable[str], lines_by_number: dict[int, int]) -> Iterator[str]:
+    """The blocks without their tags and blank lines. `lines_by_number` gains each sentence's id and line."""
     line_number = 0
-    for block in file.blocks():
+    for block in blocks:
         bodies = []
         for line in block.split("\n")[:-1]:
             line_number += 1
@@ -140,23 +140,25 @@ def _untagged(file: TextFile, lines_by_number: dict[int, int]) -> Iterator[str]:
         yield "".join(bodies)
 
 
-def _read_joined(file: TextFile) -> tuple[Side, Side]:
-    lines = _sentences(file, file.blocks())
+def split_at_separator(joined: Side) -> tuple[Side, Side]:
+    """The two sides of `source ||| target` lines."""
+    file, lines = joined.file, joined.sentences
     separators = np.flatnonzero(lines.ids == (lines.words.index(SEPARATOR) if SEPARATOR in lines.words else -1))
     per_line, filled = np.diff(np.searchsorted(separators, lines.offsets)), lines.lengths > 0
     if (wrong := per_line != filled).any():
         row = int(wrong.argmax())
+        line = joined.line_of(row)
         if per_line[row]:
             raise file.error(
-                row + 1, f"{SEPARATOR} is there {per_line[row]} times.", "Keep only the one between the sides."
+                line, f"{SEPARATOR} is there {per_line[row]} times.", "Keep only the one between the sides."
             )
         if any(SEPARATOR in token for token in lines[row]):
-            raise file.error(row + 1, f"{SEPARATOR} touches a word.", "Put a space on each side of it.")
+            raise file.error(line, f"{SEPARATOR} touches a word.", "Put a space on each side of it.")
         remedy = f"Write each pair as `source {SEPARATOR} target`, or give the two sides as two files."
-        raise file.error(row + 1, f"there is no {SEPARATOR} in this line.", remedy)
+        raise file.error(line, f"there is no {SEPARATOR} in this line.", remedy)
     runs = np.zeros((len(lines), 3), np.int64)  # the lengths of each line's source, separator and target
     runs[filled, 0], runs[filled, 1] = separators - lines.offsets[:-1][filled], 1
     runs[filled, 2] = lines.offsets[1:][filled] - separators - 1
     part = np.repeat(np.tile(np.arange(3, dtype=np.int8), len(lines)), runs.ravel())
     source, target = (Sentences.compact(lines.ids[part == n], offsets_of(runs[:, n]), lines.words) for n in (0, 2))
-    return Side(file, source), Side(file, target)
+    return replace(joined, sentences=source), replace(joined, sentences=target)

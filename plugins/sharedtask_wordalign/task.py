@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, BinaryIO, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
@@ -24,13 +24,18 @@ from sharedtask import (
     UsageError,
     View,
 )
+from sharedtask.toolkit import Ints, quote
 from sharedtask_wordalign import importing
-from sharedtask_wordalign.examples import NULL, Link, Links, ParallelText, SentencePair
-from sharedtask_wordalign.link_files import read_links, write_links, write_pharaoh
+from sharedtask_wordalign.examples import MAX_TOKENS, NULL, Link, Links, ParallelText, SentencePair
+from sharedtask_wordalign.link_files import read_links, write_links
+from sharedtask_wordalign.pair_streams import InputFormat, read_batches
 from sharedtask_wordalign.placing import place_gold, place_own, place_predictions, sentences_of
-from sharedtask_wordalign.sentence_files import as_plain_text, read_parallel, write_side
+from sharedtask_wordalign.raw_pairs import OutputFormat, RawPairs, as_one_batch, pairs_of_strings
+from sharedtask_wordalign.sentence_files import read_parallel, write_side
+from sharedtask_wordalign.splitting import Tokenize
 
 Base = Literal[0, 1] | None
+_BYTES_PER_TOKEN = 44  # at the peak of training `hmm`
 
 
 @dataclass(frozen=True)
@@ -40,8 +45,9 @@ class Options:
     pred_base: Annotated[Base, "The same for the predictions."] = None
     swap: Annotated[bool, "The predictions give the target's position first."] = False
     trust: Annotated[bool, "Score predictions even if they look swapped, shifted or cut short."] = False
-    input: Annotated[Literal["plain"] | None, "Have predict read text that looks like CSV, TSV or JSON."] = None
-    output: Annotated[Literal["pharaoh", "links"], "What predict writes: Pharaoh or the task's format."] = "pharaoh"
+    input: Annotated[InputFormat, "How predict and train read one file, whatever it looks like."] = None
+    tokenize: Annotated[Tokenize, "Look inside the tokens of your own text; auto: unless it is tokenized."] = "auto"
+    output: Annotated[OutputFormat, "What predict writes; links is the task's format, jsonl has spans."] = "pharaoh"
 
 
 class Alignment(Importing[ParallelText, Links], OwnText[ParallelText, Links], Inspecting[ParallelText, Links]):
@@ -53,6 +59,8 @@ class Alignment(Importing[ParallelText, Links], OwnText[ParallelText, Links], In
     scoring_options = ("null",)
     default_subset = "src-tgt"
     learns_from_inputs = True
+    trains_on_text = True
+    sides = ("source", "target")
     starter = Path(__file__).with_name("starter.txt")
 
     def languages(self, subset: str) -> tuple[str, ...]:
@@ -118,18 +126,35 @@ class Alignment(Importing[ParallelText, Links], OwnText[ParallelText, Links], In
         files = self.split_files(path.parent, path.stem) if path.stem in SPLITS else []
         return [TextFile(side, gold.encoding) for side in files[:2]] if path in files else []
 
+    def read_pairs(self, files: Sequence[TextFile], *, streaming: bool = True) -> Iterator[RawPairs]:
+        """A user's own text, batch by batch."""
+        for tokens, strings in read_batches(files, self.options.input, streaming=streaming):
+            yield RawPairs(tokens, strings, self.options.tokenize, self.options.output)
+
     def read_text(self, files: Sequence[TextFile], *, streaming: bool) -> Iterator[Batch]:
-        if self.options.input is None:
-            files = [as_plain_text(file) for file in files]
-        text = read_parallel(files, keep_blank_end=True)
+        batches = map(self.batch_of, self.read_pairs(files, streaming=streaming))
+        yield from batches if streaming else [as_one_batch(batches)]
 
-        def write(stream: BinaryIO, links: Links) -> None:
-            if self.options.output == "pharaoh":
-                write_pharaoh(stream, links)
-            else:
-                write_links(stream, links, text.numbers)
+    def batch_of(self, pairs: RawPairs) -> Batch:
+        return pairs.batch()
 
-        yield Batch(text, write)
+    def read_strings(self, *sides: Sequence[str]) -> RawPairs:
+        sources, targets = sides
+        strings = list(zip(sources, targets, strict=True))
+        return RawPairs(pairs_of_strings(sources, targets), strings, self.options.tokenize, self.options.output)
+
+    def inputs_of(self, items: Iterable[Any]) -> ParallelText:
+        pairs = list(items)
+        for number, pair in enumerate(pairs, 1):
+            if not (_is_list(pair) and len(pair) == 2 and all(map(_is_sentence, pair))):
+                raise InputError(
+                    f"input {number} is {quote(str(pair))}, and not two lists of up to {MAX_TOKENS:,} tokens.\n"
+                    'Give pairs such as (["das", "Haus"], ["the", "house"]). Raw strings go to predict_text.'
+                )
+        return ParallelText.of(pairs)
+
+    def bytes_to_learn(self, inputs: ParallelText) -> Ints:
+        return _BYTES_PER_TOKEN * (inputs.source.lengths + inputs.target.lengths)
 
     def split_files(self, folder: Path, split: str) -> list[Path]:
         """Both sides' text and then the gold, if any. A lone side counts, so that its missing partner is reported."""
@@ -173,6 +198,14 @@ class Alignment(Importing[ParallelText, Links], OwnText[ParallelText, Links], In
             "S links": sum(int(links.is_sure.sum()) for links in gold),
             "P links": sum(int((~links.is_sure).sum()) for links in gold),
         }
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, Sequence | np.ndarray) and not isinstance(value, str | bytes)
+
+
+def _is_sentence(tokens: Any) -> bool:
+    return _is_list(tokens) and len(tokens) <= MAX_TOKENS and all(isinstance(token, str) for token in tokens)
 
 
 def _notes(files: Sequence[TextFile]) -> tuple[str, ...]:

@@ -10,10 +10,11 @@ from typing import Annotated, Any
 import numpy as np
 
 from sharedtask import Sentences, System, Training, reading_description, write_description
-from sharedtask.toolkit import Ints, number_words
-from sharedtask_wordalign.examples import Links, ParallelText
+from sharedtask.toolkit import Floats, Ints, number_words
+from sharedtask_wordalign.examples import Link, Links, ParallelText
 
 FORMAT = 1
+_CELLS_AT_ONCE = 2**19
 
 
 class Diagonal(System[ParallelText, list[tuple[int, int]]]):
@@ -36,7 +37,7 @@ def _token_at(step: int, steps: int, length: int) -> int:
 
 
 @dataclass
-class Dice(System[ParallelText, list[tuple[int, int]]]):
+class Dice(System[ParallelText, list[Link]]):
     """Links the words that are each other's best by the Dice coefficient of their co-occurrence."""
 
     name = "dice"
@@ -58,14 +59,20 @@ class Dice(System[ParallelText, list[tuple[int, int]]]):
         self.dice = 2 * together.data / (source.sum(axis=0)[rows] + target.sum(axis=0)[together.indices])
         self.pairs = _pair_keys(rows.astype(np.int64), together.indices)
 
-    def predict(self, inputs: ParallelText) -> Iterator[list[tuple[int, int]]]:
-        sides = []
-        for side, numbers in zip((inputs.source, inputs.target), self.numbers, strict=True):
-            known = np.array([numbers.get(word.lower(), len(numbers)) for word in side.words], np.int64)
-            sides.append(np.split(known[side.ids], side.offsets[1:-1]))
-        for done, (source, target) in enumerate(zip(*sides, strict=True)):
-            self.context.progress(done, len(inputs), "aligning")
-            yield self._align(source, target)
+    def predict(self, inputs: ParallelText) -> Links:
+        source, target = (
+            np.array([numbers.get(word.lower(), len(numbers)) for word in side.words], np.int64)[side.ids]
+            for side, numbers in zip((inputs.source, inputs.target), self.numbers, strict=True)
+        )
+        found, done = [np.zeros((3, 0), np.int32)], 0
+        for rows, n, m in _by_shape(inputs) if len(self.pairs) else ():
+            self.context.progress(done := done + len(rows), len(inputs), "aligning")
+            sources = source[inputs.source.offsets[rows, None] + np.arange(n)]
+            targets = target[inputs.target.offsets[rows, None] + np.arange(m)]
+            pair, i, j = self._mutual_best(sources, targets)
+            found.append(np.array([rows[pair], i, j], np.int32))
+        rows, i, j = np.concatenate(found, axis=1)
+        return Links.from_rows(len(inputs), rows, i, j)
 
     def save(self, folder: Path) -> None:
         np.savez(folder / "dice.npz", pairs=self.pairs, dice=self.dice)
@@ -75,16 +82,33 @@ class Dice(System[ParallelText, list[tuple[int, int]]]):
         with reading_description(folder / "dice.json", FORMAT) as saved, np.load(folder / "dice.npz") as arrays:
             self.numbers, self.pairs, self.dice = saved["numbers"], arrays["pairs"], arrays["dice"]
 
-    def _align(self, source: Ints, target: Ints) -> list[tuple[int, int]]:
-        if not (len(source) and len(target) and len(self.pairs)):
-            return []
-        pairs = _pair_keys(source[:, None], target)
-        places = np.searchsorted(self.pairs, pairs).clip(max=len(self.pairs) - 1)
-        here, there = ((np.arange(len(side)) + 0.5) / len(side) for side in (source, target))
+    def _mutual_best(self, sources: Ints, targets: Ints) -> tuple[Ints, Ints, Ints]:
+        """Each link's pair, source and target position, for sentence pairs of one shape."""
+        here, there = ((np.arange(side.shape[1]) + 0.5) / side.shape[1] for side in (sources, targets))
         closeness = np.exp(-(self.diagonal + 1e-6) * np.abs(here[:, None] - there))
-        scores = np.where(self.pairs[places] == pairs, self.dice[places], 0) * closeness
-        best_source, best_target = scores.argmax(axis=0), scores.argmax(axis=1)
-        return [(i, j) for i, j in enumerate(best_target.tolist()) if best_source[j] == i and scores[i, j]]
+        scores = self._coefficients(_pair_keys(sources[:, :, None], targets[:, None, :])) * closeness
+        best_source, best_target = scores.argmax(axis=1), scores.argmax(axis=2)
+        is_mutual = np.take_along_axis(best_source, best_target, axis=1) == np.arange(len(here))
+        pair, i = np.nonzero(is_mutual & (scores.max(axis=2) > 0))
+        return pair, i, best_target[pair, i]
+
+    def _coefficients(self, pairs: Ints) -> Floats:
+        # Looked up in order and once each. In the text's order every step of every search would miss the cache.
+        distinct, inverse = np.unique(pairs.ravel(), return_inverse=True)
+        places = np.searchsorted(self.pairs, distinct).clip(max=len(self.pairs) - 1)
+        return np.where(self.pairs[places] == distinct, self.dice[places], 0)[inverse].reshape(pairs.shape)
+
+
+def _by_shape(text: ParallelText) -> Iterator[tuple[Ints, int, int]]:
+    """The rows that have words on both sides, in groups of bounded size whose sentences have the same two lengths."""
+    source, target = text.source.lengths, text.target.lengths
+    shapes = _pair_keys(source, target)
+    order = np.argsort(shapes, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(shapes[order])) + 1) if len(text) else ():
+        n, m = int(source[rows[0]]), int(target[rows[0]])
+        if n and m:
+            step = max(_CELLS_AT_ONCE // (n * m), 1)
+            yield from ((rows[first : first + step], n, m) for first in range(0, len(rows), step))
 
 
 def _pair_keys(source: Ints, target: Ints) -> Ints:

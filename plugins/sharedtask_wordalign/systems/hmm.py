@@ -11,6 +11,7 @@ from sharedtask import Meta, System, Training, UsageError
 
 from ..examples import Link, Links, ParallelText
 from ..symmetrize import HEURISTICS, symmetrize
+from .long_pairs import align_in_parts
 
 DECODINGS = ("posterior", "forward", "reverse", *HEURISTICS)
 
@@ -51,6 +52,9 @@ class Hmm(System[ParallelText, list[Link]]):
             context.log_metric("threshold", self.aligner.threshold)
 
     def predict(self, inputs: ParallelText) -> Links:
+        return align_in_parts(inputs, self.aligner.links, self._decoded)
+
+    def _decoded(self, inputs: ParallelText) -> Links:
         if self.decode == "posterior":
             return self.aligner.links(inputs, self.threshold)
         forward, reverse = self.aligner.directional_links(inputs)

@@ -144,6 +144,9 @@ class Aligner:
         def align(chunk: Chunk) -> Result:
             return use(chunk, *scratch.posteriors(chunk, self.parameters))
 
+        if len(chunks) == 1:  # a new thread would take longer to make its scratch space than to align a sentence
+            yield chunks[0], align(chunks[0])
+            return
         with ThreadPoolExecutor(self.threads) as pool:
             results = in_order(pool, self.threads, align, chunks)
             for done, (chunk, result) in enumerate(zip(chunks, results, strict=True), 1):
