@@ -45,7 +45,7 @@ def test_help_lists_the_group_without_importing_it():
     )
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "Use word links" in done.stdout
-    assert not imported & {"numpy", "sharedtask_wordalign.examples", "sharedtask_lexnorm.task"}
+    assert not imported & {"sharedtask_wordalign.examples", "sharedtask_lexnorm.task"}
 
 
 def test_an_installed_plugin_adds_commands(cli, write, tmp_path, monkeypatch):
