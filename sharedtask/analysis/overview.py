@@ -14,6 +14,7 @@ import numpy as np
 from sharedtask.analysis.boards import Board
 from sharedtask.analysis.combining import combine
 from sharedtask.analysis.run_views import mistakes_of, viewed_score
+from sharedtask.analysis.score_columns import column_heading
 from sharedtask.base.errors import SharedTaskError
 from sharedtask.contract.metric import ListMetric, totals_of
 from sharedtask.contract.mistakes import Mistakes
@@ -129,8 +130,9 @@ def _difficulty(subsets: Sequence[_Subset]) -> Table:
 
 
 def _oracle(task: Task, subsets: Sequence[_Subset]) -> Table:
-    labels = " or ".join(dict.fromkeys(subset.info.label for subset in subsets))
-    table = Table(f"{labels} of the systems together", ["Subset", "Best system", "Best", "Majority vote", "Oracle"])
+    columns = {subset.name: subset.info for subset in subsets}
+    title = subsets[0].info.label if len({info.label for info in columns.values()}) == 1 else "Scores"
+    table = Table(f"{title} of the systems together", ["Subset", "Best system", "Best", "Majority vote", "Oracle"])
     scores: dict[str, list[float]] = {}
     units = set()
     for subset in subsets:
@@ -143,7 +145,8 @@ def _oracle(task: Task, subsets: Sequence[_Subset]) -> Table:
             continue
         own = best.run.results[subset.name].scores.get(subset.measure.score)
         scores[subset.name] = [math.nan if own is None else own, *values]
-        table.rows.append([subset.name, label, *(Cell(v, digits=subset.info.decimals) for v in scores[subset.name])])
+        cells = [Cell(value, digits=subset.info.decimals) for value in scores[subset.name]]
+        table.rows.append([column_heading(subset.name, columns, columns), label, *cells])
         units.add(combined.unit)
     if len(scores) == len(subsets) > 1:
         weights = subset_weights(task.rules, scores)
