@@ -52,7 +52,7 @@ def main() -> None:
         command = [*SHAREDTASK, *options, "--data", data, "--param", f"base_url=http://127.0.0.1:{server.server_port}"]
         first, again = measure(command), measure(command)
         server.shutdown()
-    requests = json.loads(first.output)["counters"]["requests"]
+    requests = int(json.loads(first.output)["counters"]["requests"])
     ratio = requests * Echo.delay / first.seconds
     print(f"{requests} requests of {Echo.delay} s: {first.seconds:.1f} s, {ratio:.1f}x as fast as one at a time")
     print(f"again: {again.seconds:.1f} s, with {json.loads(again.output)['counters'].get('requests', 0):.0f} requests")
