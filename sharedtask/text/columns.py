@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import chain, pairwise
 from typing import Any, Self, TypeVar, overload
 
@@ -147,4 +148,9 @@ class Sentences(Column[list[str]]):
         return cls(ids, offsets_of(np.concatenate([part.lengths for part in parts])), list(numbers))
 
     def digest(self) -> str:
+        return self._digest
+
+    @cached_property
+    def _digest(self) -> str:
+        """An event asks for that of the same gold with each submission."""
         return digest_of(self.ids, self.offsets, "\n".join(self.words))

@@ -110,9 +110,11 @@ def write_pieces(stream: BinaryIO, pieces: Sequence[str], order: Ints) -> None:
     """Write `pieces[i]` for each `i` in `order`."""
     import pyarrow as pa
 
-    encoded = [piece.encode() for piece in pieces]
-    buffers = [None, pa.py_buffer(offsets_of([len(piece) for piece in encoded])), pa.py_buffer(b"".join(encoded))]
-    table = pa.Array.from_buffers(pa.large_binary(), len(encoded), buffers)
+    data = np.frombuffer("".join(pieces).encode(), np.uint8)
+    offsets = offsets_of(np.fromiter(map(len, pieces), np.int64, len(pieces)))
+    if offsets[-1] != len(data):  # from characters to bytes: in UTF-8, 10xxxxxx continues a character
+        offsets = np.append(np.flatnonzero(data & 0xC0 != 0x80), len(data))[offsets]
+    table = pa.Array.from_buffers(pa.large_binary(), len(pieces), [None, pa.py_buffer(offsets), pa.py_buffer(data)])
     for start in range(0, len(order), WRITE_BATCH):
         batch = order[start : start + WRITE_BATCH]
         _, bounds, text = table.take(as_arrow(batch)).buffers()
