@@ -138,7 +138,8 @@ class Submitting(Task[Inputs, Gold]):
         """Write the files that are handed in, from each subset's inputs and, in place of gold, its predictions."""
         for subset, part in parts.items():
             (folder / subset).mkdir(parents=True)
-            self.write_predictions(folder / subset / self.prediction_names(split)[0], part.inputs, part.gold)
+            path = folder / subset / self.prediction_names(split)[0]
+            self.for_subset(subset).write_predictions(path, part.inputs, part.gold)
 
     def predictions_in(self, file: TextFile, *, named: bool) -> Mapping[str, Callable[[Split[Inputs]], Gold]]:
         """Where one file holds several subsets' predictions: for each, what reads them as `read_predictions` would.
