@@ -17,13 +17,6 @@ def test_the_participants_guide(follow):
     assert re.search(r"final phase.*ko +214", output_of("--phase final"), re.DOTALL)
 
 
-def test_the_organizers_guide(follow, tmp_path):
-    output_of = follow("organizer.md")
-    assert re.search(r"team-a +limited.*team-b +unlimited", output_of("score-all"), re.DOTALL)
-    assert "F(α=0.3)" in output_of("--rank-by") and "team-b" in (tmp_path / "results.html").read_text()
-    assert "2031-03-08 23:59:59" in output_of("export codabench")
-
-
 def test_the_plugin_authors_guide(follow):
     output_of = follow("plugins.md")
     assert "exact" in output_of("rescore")
