@@ -31,8 +31,8 @@ def blank_record(
     if setup.model:
         manifest = setup.model.manifest
         record.train_on, record.seed = manifest.train_on, manifest.seed
-        record.train_size = getattr(manifest, "train_size", None)
-        record.train_subsets = [setup.model_part] if setup.model_part else getattr(manifest, "train_subsets", [])
+        record.train_size = manifest.train_size
+        record.train_subsets = [setup.model_part] if setup.model_part else manifest.train_subsets
         for subset, result in record.results.items():
             if fitted := manifest.subsets.get(setup.part_for(subset)):
                 result.train_digest = fitted.train_digest
@@ -93,7 +93,7 @@ def _keep_predictions(plan: Plan, subset: str, outcomes: Sequence[Outcome], fold
             shutil.copyfile(output_file(folder, outcomes[0].fit, subset), draft)
             return parts[0]
         joined = type(parts[0]).concat(parts)
-        task.write_predictions(draft, plan.evaluations[subset].examples.inputs, joined)
+        task.for_subset(subset).write_predictions(draft, plan.evaluations[subset].examples.inputs, joined)
         return joined
 
 

@@ -50,9 +50,7 @@ class Setup:
         """The subsets whose training data has a say in this one's predictions."""
         if self.model:
             manifest = self.model.manifest
-            return getattr(manifest, "train_subsets", []) or (
-                list(manifest.subsets) if self.system.joint else [self.part_for(subset)]
-            )
+            return manifest.train_subsets or (list(manifest.subsets) if self.system.joint else [self.part_for(subset)])
         assert self.training
         return list(self.training.subsets) or (self.subsets if self.system.joint else [subset])
 
@@ -105,8 +103,8 @@ def choose_model_part(model: SavedModel, system: type[System], request: JobsRequ
     manifest, wanted = model.manifest, sorted(split_names(request.train_subsets))
     if request.train_size is not None:
         raise UsageError("a saved model is not trained again.\nLeave out --train-size.")
-    is_one_fit = bool(getattr(manifest, "train_subsets", [])) or system.joint
-    trained_on = sorted(getattr(manifest, "train_subsets", []) or manifest.subsets)
+    is_one_fit = bool(manifest.train_subsets) or system.joint
+    trained_on = sorted(manifest.train_subsets or manifest.subsets)
     if not wanted or (is_one_fit and wanted == trained_on):
         return None
     if is_one_fit:
@@ -151,6 +149,6 @@ def set_up(
 
 def _part_for(model: SavedModel, subset: str, chosen: str | None) -> str:
     """A model that was made with `--train-subset` serves any subset."""
-    if chosen is None and getattr(model.manifest, "train_subsets", []) and subset not in model.manifest.subsets:
+    if chosen is None and model.manifest.train_subsets and subset not in model.manifest.subsets:
         return next(iter(model.manifest.subsets))
     return chosen or subset

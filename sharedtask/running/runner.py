@@ -20,7 +20,6 @@ from sharedtask.base.files import atomic, read_json, write_json
 from sharedtask.base.fingerprints import name_of
 from sharedtask.base.progress import Progress
 from sharedtask.base.redaction import redact
-from sharedtask.contract.system import System
 from sharedtask.results.record import RUN_FORMAT
 from sharedtask.results.run_folder import RunFolder
 from sharedtask.running.configuration import Configured
@@ -66,12 +65,12 @@ class Outcome:
 
 @contextmanager
 def start_runner(
-    request: JobsRequest, configured: Configured | type[System], most_fits: int, sharing: Sharing | None = None
+    request: JobsRequest, configured: Configured, most_fits: int, sharing: Sharing | None = None
 ) -> Iterator[Runner]:
     """Start the workers. That is best done before the data is read, so that they start up meanwhile."""
     if request.timeout is not None and not 0 < request.timeout < _LONGEST_TIMEOUT:
         raise UsageError("--timeout must be above 0.")
-    systems = configured.classes if isinstance(configured, Configured) else [configured]
+    systems = configured.classes
     jobs = 1 if any(system.serial for system in systems) else request.jobs
     keeps_state = all(system.keeps_state for system in systems)
     progress = request.observer or Progress()
@@ -122,7 +121,8 @@ class Runner:
             outcome.done = read_json(job_folder / DONE, Done, RUN_FORMAT) if is_saved else self._do(plan, folder, fit)
             for subset in fit.predicts:
                 file = TextFile(output_file(folder, fit, subset))
-                outcome.predictions[subset] = task.checked_predictions(file, plan.expected(fit, subset), own=True)
+                reader = task.for_subset(subset)
+                outcome.predictions[subset] = reader.checked_predictions(file, plan.expected(fit, subset), own=True)
             if not is_saved:
                 write_json(job_folder / DONE, outcome.done)
         except JobFailed as failure:
@@ -164,7 +164,7 @@ class Runner:
                 folder.add_dependencies(footprint.inputs, outputs)
         for subset in fit.predicts:
             with atomic(output_file(folder, fit, subset)) as draft:
-                job.task.write_predictions(draft, job.inputs[subset], result.predictions[subset])
+                job.task.for_subset(subset).write_predictions(draft, job.inputs[subset], result.predictions[subset])
         return done
 
 

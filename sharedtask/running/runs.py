@@ -71,7 +71,7 @@ class ResolvedRun:
             return True
         if model is None:
             return False
-        if split == "train" and getattr(model.manifest, "train_size", None) and subset in setup.learned_from(subset):
+        if split == "train" and model.manifest.train_size and subset in setup.learned_from(subset):
             return True  # a small sample of it would pass for chance repeats
         inputs = self.protocol.data.read(subset, split).inputs
         if setup.model_part:
@@ -95,7 +95,7 @@ def resolve(request: RunRequest, data: Data | None = None) -> ResolvedRun:
     protocol = EvaluationProtocol(data, request.split, request.no_dev, request.limit)
     subsets = data.select(request.subsets)
     part = choose_model_part(model, system, request) if model else None
-    if model and not (request.subsets or system.joint or part or getattr(model.manifest, "train_subsets", [])):
+    if model and not (request.subsets or system.joint or part or model.manifest.train_subsets):
         subsets = [subset for subset in subsets if subset in model.manifest.subsets] or subsets
     training = TrainingData(data, request.train_on) if model else training_data(data, request, request.seed)
     setup = set_up(task, system, subsets, request.params, request.seed, training=training, model=model, model_part=part)

@@ -2,7 +2,6 @@ import os
 import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from subprocess import DEVNULL
 
 import pytest
 
@@ -35,35 +34,6 @@ SLOW = """
 """
 
 
-@pytest.fixture
-def cluster(free_port, tmp_path_factory, wait_until):
-    """A scheduler and two workers, each with a folder and a home of its own."""
-    from distributed import Client
-
-    address, groups = f"tcp://127.0.0.1:{free_port()}", []
-    scheduler = [
-        "distributed.cli.dask_scheduler",
-        "--host",
-        address,
-        "--no-dashboard",
-        "--dashboard-address",
-        "127.0.0.1:0",
-    ]
-    worker = ["distributed.cli.dask_worker", address, "--host", "127.0.0.1", "--nthreads", "1", "--no-nanny"]
-    for command in (scheduler, *[[*worker, "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]] * 2):
-        folder = tmp_path_factory.mktemp("node")
-        environment = os.environ | {"SHAREDTASK_HOME": str(folder), "TMPDIR": str(folder), "DASK_HOST": "1"}
-        environment["PYTHONHASHSEED"] = "6640"  # as Dask's nanny sets it
-        groups.append(ProcessGroup([sys.executable, "-m", *command], cwd=folder, env=environment, stderr=DEVNULL))
-    try:
-        with Client(address, timeout=120) as client:
-            client.wait_for_workers(2, timeout=120)
-        yield address
-    finally:
-        for group in groups:
-            group.close()
-
-
 def test_a_cluster_that_loses_a_worker_gives_the_local_scores(
     cli, spawn, cluster, write, wait_until, tmp_path, tmp_path_factory
 ):
@@ -86,6 +56,39 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_scores(
     error = cli(RUN, "broken.py", "--subset", "en", "--cluster", cluster, "--out", "out", status=1).err
     assert "ZeroDivisionError" in error
     assert "Traceback" in (tmp_path / "out/_jobs/en/log.txt").read_text()
+
+
+YIELDING = """
+    import os, pathlib, time
+
+    class Yielding:
+        builds_on = ["mfr", "other/copying.py"]
+
+        def predict(self, inputs):
+            self.context.note(f"asked about {len(inputs)}")
+            copied = self.context.system("other/copying.py").predict(inputs)
+            for row, prediction in enumerate(self.context.system("mfr").predict(copied)):
+                while row == 25:
+                    time.sleep(0.1)
+                yield prediction
+"""
+
+
+@pytest.mark.slow
+def test_what_was_yielded_on_a_cluster_outlives_the_command(cli, cluster, data, write, wait_until, tmp_path):
+    write("yielding.py", YIELDING)
+    write("other/copying.py", "class Copying:\n    def predict(self, inputs): return inputs")
+    command = f"{RUN} yielding.py --data data --subset de --out out --cluster {cluster}"
+    journal = tmp_path / "out/_jobs/de/yielded.jsonl"
+    running = ProcessGroup([sys.executable, "-P", "-m", "sharedtask", *command.split()], cwd=tmp_path)
+    try:
+        wait_until(lambda: running.process.poll() or (journal.exists() and journal.read_text().count("\n") == 25))
+    finally:
+        running.close()
+    # One worker still waits at row 25, so this goes to the other.
+    record = cli(f"{command} --resume").json
+    assert "asked about 15" in record["notes"] and record["overall"]["err"] == 2.5
+    assert "numpy" in record["provenance"]["libraries"]
 
 
 def test_no_scheduler(cli, free_port, monkeypatch):

@@ -92,7 +92,8 @@ def perform(job: Job, threads: int, report: Report, files_used: Callable[[], Ite
         system = prepare(job, threads, tally)
         for subset, inputs in job.inputs.items():
             bases.turn_to(system, subset, inputs)
-            collector = Collector(job.task, subset, inputs, job.replace_bad, journal)
+            journal.task = job.task.for_subset(subset)
+            collector = Collector(journal.task, subset, inputs, job.replace_bad, journal)
             predictions[subset], replaced[subset] = collector.ask(system), collector.replaced
     except BaseException:
         journal.keep_tally()
@@ -131,7 +132,7 @@ def prepare(job: Job, threads: int, report: Report) -> System:
 def predict(system: System, task: Task, subset: str, inputs: Any, *, replace_bad: bool = False) -> Any:
     """A prepared system's checked predictions. Nothing is saved."""
     bases.turn_to(system, subset, inputs)
-    return Collector(task, subset, inputs, replace_bad).ask(system)
+    return Collector(task.for_subset(subset), subset, inputs, replace_bad).ask(system)
 
 
 def system_class(system: type[System] | str) -> type[System]:
