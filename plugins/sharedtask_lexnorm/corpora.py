@@ -105,6 +105,8 @@ class Corpora:
     def _csv_records(self, file: TextFile) -> list[Any]:
         first, file = file.peek()
         header = first.lstrip(" \t\n").partition("\n")[0]
+        if not header:
+            raise file.error(None, "it is empty.", "Give a header, then a pair of sentences in each row.")
         delimiter = "\t" if "\t" in header else max(",;", key=header.count)
         names = [name.strip(' "') for name in header.split(delimiter)]
         chosen = (self.options.raw_column, self.options.norm_column)
@@ -200,8 +202,8 @@ def _are_alike(pairs: Sequence[tuple[str, str]]) -> bool:
     """Normalization keeps many of a text's characters, and a translation has other words."""
     from rapidfuzz.distance import Indel
 
-    texts = [(raw.lower()[:1000], norm.lower()[:1000]) for raw, norm in pairs]
+    texts = [(raw.strip().lower()[:1000], norm.strip().lower()[:1000]) for raw, norm in pairs]
     if sum(Indel.normalized_similarity(*pair) for pair in texts) < LEAST_SIMILARITY * len(texts):
         return False
-    sentences = [(raw.split(), norm.split()) for raw, norm in texts if raw.count(" ") > 3]
+    sentences = [(raw.split(), norm.split()) for raw, norm in texts if len(raw.split()) > 4]
     return sum(Indel.normalized_similarity(*pair) for pair in sentences) >= LEAST_SIMILARITY / 2 * len(sentences)

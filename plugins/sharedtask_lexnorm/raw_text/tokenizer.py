@@ -1,7 +1,6 @@
 """Cutting a line into the tokens that a normalizer was trained on.
 
-A chunk is what stands between spaces. Tokens never span chunks, and hold all of the line but its spaces, tabs and
-line breaks.
+A chunk is what stands between spaces. Tokens never span chunks, and hold all of the line but its white space.
 """
 
 from __future__ import annotations
@@ -96,7 +95,7 @@ class Tokenizer:
         tokens = self._tokens(chunks)
         if self.conventions.edge_apostrophes and _QUOTATION.search(line) and not self._is_tokenized(chunks):
             return self._tokens(between_spaces(_QUOTATION.sub(r"\1 \2 \3", line)))
-        return chunks if len(tokens) == len(chunks) or self._is_tokenized(chunks) else tokens
+        return chunks if tokens == chunks or self._is_tokenized(chunks) else tokens
 
     def _tokens(self, chunks: list[str]) -> list[str]:
         tokens = []
@@ -130,7 +129,8 @@ class Tokenizer:
                 tokens.append(match[0])
         if self.clitic:
             tokens = list(chain.from_iterable(map(self.clitic.split, tokens)))
-        if len(tokens) == 1:
+        tokens = [token for token in tokens if not token.isspace()]  # such as U+00A0 between two words
+        if tokens == [chunk]:
             return Chunk((chunk,))
         is_likely_raw = self.conventions.few_abbreviations and bool(_ATTACHED_STOP.search(chunk))
         return Chunk(tuple(tokens), bool(_ATTACHED_MARK.search(chunk)), is_likely_raw)

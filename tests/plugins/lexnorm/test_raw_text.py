@@ -37,6 +37,7 @@ def normalized(path, streaming=False, **options):
         ("en", '"w/ mr. x, $1,000.50 at 5:30...ok" u&amp;i', '" w/ mr. x , $1,000.50 at 5:30 ... ok " u &amp; i'),
         ("en", "'u' r goin', o.o !!", "' u ' r goin' , o.o !!"),
         ("en", "wait ... c u 2morrow.", "wait ... c u 2morrow ."),
+        ("en", "u\xa0r \xa0ok", "u r ok"),
         ("de", "wie geht's, am 3. ca. 5?", "wie geht 's , am 3. ca. 5 ?"),
         ("it", "l'amico e' qui, 'ciao amico'", "l' amico e' qui , ' ciao amico '"),
         ("nl", "'t is m'n, enz.", "'t is m'n , enz."),
@@ -60,7 +61,7 @@ def test_a_line_with_free_marks_is_taken_as_tokenized():
 def test_tokens_hold_all_of_the_line_and_only_what_changes_is_changed(language, line):
     tokens = tokenizer_for(language)(line)
     assert all(tokens)
-    assert "".join(tokens) == "".join(between_spaces(line))
+    assert "".join("".join(tokens).split()) == "".join(line.split())
     assert [line[start:end] for start, end in spans_of(line, tokens)] == tokens
     assert rewritten(line, tokens, [token.replace("a", "A") for token in tokens]) == line.replace("a", "A")
 
