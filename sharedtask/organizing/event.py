@@ -137,10 +137,12 @@ class Event:
         parts = self.rules, vars(self.task.options), request.encoding, request.track, files, __version__
         return digest_of(msgspec.json.encode(parts, enc_hook=str))
 
+    def with_gold(self) -> list[Target]:
+        return [target for target in self._targets if target.results]
+
     def target_of(self, files: Sequence[TextFile], received: datetime) -> Target:
         """What the names of the files tell, or else what they fit best. That of an open phase goes first, then test."""
-        targets = sorted(self._targets, key=lambda target: not self._is_open(target, received))
-        targets = [target for target in targets if target.results]
+        targets = sorted(self.with_gold(), key=lambda target: not self._is_open(target, received))
         if len(targets) == 1:
             return targets[0]
         named = [list(marked(files, target.blind)) for target in targets]

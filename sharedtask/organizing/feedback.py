@@ -201,4 +201,4 @@ def _about_phase(rules: Rules, name: str, history: History) -> str:
         sentences.append(f"You have used {_used(history, name)} of {counted(phase.max_submissions)}.")
     if scores_are_hidden(rules, name):
         sentences.append("Scores are hidden until it ends.")
-    return f"{phase.title or f'The {name} phase'}: {' '.join(sentences)}"
+    return f"{phase.title or f'The {name} phase'}. {' '.join(sentences)}"

@@ -90,9 +90,11 @@ class Judge:
         return (self.event.has_data_of(run) or self._is_present(submission)) and not self.event.is_current(run)
 
     def _read(self, number: int, delivery: Delivery, scratch: Path) -> None:
+        self.event.with_gold()  # a fault in the gold is the organizer's to hear, and no team's
         files, faults = self._unpacked(delivery, scratch)
         sets: list[ResultSet] = []
         delivery.notes = []
+        is_unexpected = False
         if could_be_predictions(files) or not faults:
             try:
                 aside = [file for data in self.event.all_data for file in data_among(self.event.task, files, data)]
@@ -102,11 +104,12 @@ class Judge:
                 delivery.notes = [*data_notes(self.event.task, list(dict.fromkeys(aside))), *notes]
             except Exception as error:  # of any kind: a plugin's reader may trip over a file that nobody foresaw
                 faults.append((delivery.entry, _digest_of_all(files), _message(error)))
+                is_unexpected = True
         found: list[tuple[Submission, ResultSet | None]] = []
         for name, digest, fault in faults:
             name = "" if len(faults) + len(sets) == 1 else name
             broken = Submission(delivery=number, name=name, digest=digest, key=digest, fault=fault)
-            broken.fault_for_team = fault
+            broken.fault_for_team = _UNEXPECTED if is_unexpected else fault
             found.append((broken, None))
         for each in sets:
             digest = _digest_of_all(each.files)

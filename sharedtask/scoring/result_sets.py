@@ -56,8 +56,8 @@ def result_sets(files: Sequence[TextFile], protocol: EvaluationProtocol) -> tupl
     named = marked(files, protocol)
     unnamed, strays = _by_content(files, named, protocol)
     subsets = named | unnamed
-    if not subsets:
-        return [ResultSet("", files, [], descriptions)], []
+    if not named and not any(unnamed.values()):
+        return [ResultSet("", list(unnamed) or files, list(unnamed), descriptions)], []
     notes = [f"Left out {file}: it fits no subset." for file in strays]
     notes += unused_notes((file for file in files if file not in subsets and file not in strays), protocol.split)
 

@@ -147,3 +147,57 @@ def test_a_phase_without_gold_cannot_be_exported(cli, course):
     cli("export data --task course --out copy")
     assert "lacks for de, en, es" in cli("export codabench --task copy --out bundle.zip", status=1).err
     assert not Path("bundle.zip").exists()
+
+
+def test_codabenchs_defaults_do_not_override_the_phases_rules(cli, course):
+    export = "export codabench --task course --format json --out"
+    competition = cli(export, "plain").json["competition"]
+    (phase,), (board,) = competition["phases"], competition["leaderboards"]
+    assert (phase["max_submissions_per_day"], phase["hide_output"]) == (2, False)
+    assert (board["submission_rule"], board["hidden"]) == ("Force_Last", False)
+    rules = 'max_submissions = 7, select = "best", hide_scores = true'
+    course.write_text(course.read_text().replace("max_submissions = 2", rules))
+    competition = cli(export, "strict", "--split", "test").json["competition"]
+    (phase,), (board,) = competition["phases"], competition["leaderboards"]
+    assert (phase["max_submissions"], phase["max_submissions_per_day"], phase["hide_output"]) == (7, 7, True)
+    assert (board["submission_rule"], board["hidden"]) == ("Force_Best", True)
+
+
+def test_a_partial_submission_fails_even_where_each_subset_ranks(cli, made, codabench):
+    cli("export codabench --task wordalign --dataset sample --out bundle.zip")
+    cli("submit --task wordalign --no-phase --pred", made("wordalign", "diagonal", subsets="ro-en"))
+    assert "found no predictions for en-fr, en-hi" in codabench("bundle.zip", "submission.zip")
+
+
+def test_it_serves_a_stock_kind_with_rules_for_each_subset(cli, write, zipped, codabench):
+    for subset, gold, predicted in (("a", "xxyy", "xyyy"), ("b", "xyyy", "xxxy"), ("c", "xxxy", "xxyx")):
+        write(f"data/{subset}/text.txt", "one\ntwo\nthree\nfour\n")
+        write(f"data/{subset}/labels.txt", "\n".join(gold))
+        write(f"ours/{subset}.txt", "\n".join(predicted))
+    write(
+        "task.toml",
+        """
+        name = "stock"
+        kind = "labels"
+        subsets = ["a", "b", "c"]
+        ranking.score = "macro_f1"
+        groups.both = ["b", "c"]
+        pooled = ["both"]
+        per_subset.a.score = "accuracy"
+        outside.human.label = "Human"
+        datasets.own.path = "data"
+        datasets.own.files = [{ split = "test", input = "{subset}/text.txt", gold = "{subset}/labels.txt" }]
+        """,
+    )
+    cli("export codabench --task task.toml --out bundle.zip")
+    scores = codabench("bundle.zip", shutil.make_archive("ours", "zip", "ours"))
+    # Pooled, x has an F1 of 6/10 and y of 2/6.
+    assert scores["score_a"] == 75 and scores["score_both"] == pytest.approx(140 / 3)
+    assert scores["score"] == pytest.approx((75 + 140 / 3) / 2) and "human" not in scores
+
+
+def test_the_image_has_what_the_metrics_require(cli, root, write, tmp_path):
+    for name in ("sources/generaltest2022.en-de.src.en", "references/generaltest2022.en-de.ref.A.de"):
+        write(f"data/{name}", "ein Satz\n")
+    cli("export codabench --data data --out bundle --task", root / "examples/wmt22")
+    assert f"sacrebleu=={metadata.version('sacrebleu')}" in (tmp_path / "bundle/Dockerfile").read_text()

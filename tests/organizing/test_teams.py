@@ -124,3 +124,21 @@ def test_no_file_of_a_team_is_passed_over_in_silence(cli, write, made):
     assert "requirements.txt: it fits no subset" in result.err
     write("in/stray/es.pred", "broken\tfile\n")
     assert "es.pred" in cli("score-all --task multilexnorm --dataset sample --no-log in", status=1).err
+
+
+@pytest.mark.parametrize(
+    ("example", "inbox", "team", "published"),
+    [("wnut17", "wnut17/submissions", "uh_ritual", 41.86), ("tweeteval", "tweeteval", "predictions", None)],
+)
+def test_the_submissions_of_past_tasks_are_scored_as_they_are(cli, root, shared, example, inbox, team, published):
+    options = "score-all --no-log --format json --task"
+    runs = cli(options, root / "examples" / example, shared / "data/past-tasks" / inbox).json["runs"]
+    (run,) = [run for run in runs if run["system"] == team]
+    assert run["complete"] and run["split"] == "test"
+    assert published is None or run["overall"][run["ranked_by"]] == pytest.approx(published, abs=0.005)
+
+
+def test_the_team_in_a_name_from_wmt_or_moodle(cli, write, links):
+    write("in/generaltest2022.ro-en.hyp.Online-A.en", links["ro-en"])
+    write("in/Jane Doe_1234_assignsubmission_file/answer.txt", links["ro-en"])
+    assert list(summary(cli(f"{ALIGN} --no-log in"))) == ["Jane Doe", "Online-A"]
