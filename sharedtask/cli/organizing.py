@@ -30,7 +30,9 @@ def score_all(call: "Call[list[Verdict]]", output_format: o.Format = o.Formats.t
         "refused": {verdict.name: verdict.error for verdict in verdicts if not verdict.run},
         "new": [verdict.name for verdict in new],
     }
-    emit(output_format, value, [_scored_table(new, len(verdicts) - len(new))])
+    emit(output_format, value, [_scored_table(new, len(verdicts) - len(new))] if new else [])
+    if not new:
+        say(f"Nothing new. Submissions in the inbox: {len(verdicts):,}.")
     for verdict in new:
         for note in verdict.notes:
             say(f"{verdict.name}: {note}")
@@ -49,7 +51,7 @@ def _scored_table(new: "list[Verdict]", unchanged: int) -> "sharedtask.Table":
 
     runs = [verdict.run for verdict in new if verdict.run]
     label = runs[0].score_info[runs[0].ranked_by].label if runs else "Score"
-    title = f"Scored {len(runs)} of {len(new)} submissions" if new else "Nothing new"
+    title = f"Scored {len(runs)} of {len(new)} submissions"
     table = sharedtask.Table(title, ["Submission", "Track", "Phase", "Received (UTC)", label, "Subsets", "Resources"])
     for run in runs:
         assert run.receipt

@@ -26,6 +26,7 @@ HEADINGS = {
     "id": ("submission id",),
 }
 _LAYOUT = "The first row names the columns: received, and team or file."
+_MOST_TITLE_LINES = 10
 # Beside ISO 8601. None of them leaves open which is the day and which the month.
 _DATES = ("%Y/%m/%d", "%Y-%m-%d", "%A, %d %B %Y,")
 _TIMES = ("%I:%M:%S %p", "%I:%M %p", "%H:%M:%S", "%H:%M")
@@ -44,19 +45,16 @@ def read_receipts(file: TextFile, timezone: str | None) -> list[Row]:
     """A row without a time is of someone who handed in nothing."""
     zone = _zone(timezone)
     lines = list(file.lines())
-    heading = next((line for line in lines if line.strip()), "")
-    reader = csv.reader(lines, delimiter=max(",;\t", key=heading.count), strict=True)
+    start, delimiter, headings = _heading(file, lines)
+    reader = csv.reader((f"{line}\n" for line in lines[start:]), delimiter=delimiter, strict=True)
     try:
-        table = [(reader.line_num, [cell.strip() for cell in row]) for row in reader if "".join(row).strip()]
+        table = [(start + reader.line_num, [cell.strip() for cell in row]) for row in reader if "".join(row).strip()]
     except csv.Error as error:
-        raise file.error(reader.line_num, f"this is not CSV ({error}).", "Export it again.") from None
-    first, headings = table[0] if table else (1, [])
+        raise file.error(start + reader.line_num, f"this is not CSV ({error}).", "Export it again.") from None
     columns = _columns(headings)
-    if "time" not in columns or len(columns) < 2:
-        raise file.error(first, f"its columns are {quote(', '.join(headings), 200)}.", _LAYOUT)
     rows = []
     lacks_offset = False
-    for line, cells in table[1:]:
+    for line, cells in table:
         if len(cells) <= max(columns.values()) or any(cells[len(headings) :]):
             raise file.error(line, f"it has {len(cells)} cells, not {len(headings)}.", "Quote a cell that has a comma.")
         text, team, name, number = (cells[columns[key]] if key in columns else "" for key in HEADINGS)
@@ -70,6 +68,19 @@ def read_receipts(file: TextFile, timezone: str | None) -> list[Row]:
     if lacks_offset and not timezone:
         log.warning("%s has times without an offset, taken as UTC. Say which zone they are in with --timezone.", file)
     return rows
+
+
+def _heading(file: TextFile, lines: list[str]) -> tuple[int, str, list[str]]:
+    """The number of the line that names the columns, its delimiter and its cells. A title may stand above it."""
+    filled = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
+    for number, line in filled[:_MOST_TITLE_LINES]:
+        delimiter = max(",;\t", key=line.count)
+        with suppress(csv.Error):
+            headings = [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter))]
+            if "time" in (columns := _columns(headings)) and len(columns) > 1:
+                return number, delimiter, headings
+    number, line = filled[0] if filled else (1, "")
+    raise file.error(number, f"its columns are {quote(line, 200)}.", _LAYOUT)
 
 
 def _columns(headings: list[str]) -> dict[str, int]:

@@ -100,7 +100,7 @@ def store_run(
     for item in scored.checked:
         run.results[item.subset].train_digest = _train_digest(scored.data, item)
         with atomic(folder.predictions(task, item.subset, run.split)) as draft:
-            writer.write_predictions(draft, item.evaluation.examples.inputs, item.predictions)
+            writer.for_subset(item.subset).write_predictions(draft, item.evaluation.examples.inputs, item.predictions)
     if log:
         mark_pending(run.id, folder)
     folder.save(run, scored.counts)

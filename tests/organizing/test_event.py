@@ -245,7 +245,7 @@ def test_a_faulty_list_names_its_line(write, content, cause):
     st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
 )
 def test_a_time_is_read_however_it_was_exported(write, time, pattern, separator, encoding):
-    text = f'Team {separator}Received\r\n\r\n a{separator}"{time:{pattern}}"\r\nb{separator}-\r\n'
+    text = f'Spring term\r\nTeam {separator}Received\r\n\r\n a{separator}"{time:{pattern}}"\r\nb{separator}-\r\n'
     (row,) = read_receipts(sharedtask.TextFile(write("times.csv", text.encode(encoding))), "Asia/Tokyo")
     meant = datetime.fromisoformat(f"{time:%Y-%m-%d %H:%M}+09:00")
     assert (row.team, row.time) == ("a", meant)
