@@ -56,7 +56,10 @@ def score(request: ScoreRequest) -> int:
                 write_scores(stream, scores)
             else:
                 kept = (pairs.strings[row] for row in np.flatnonzero(scores >= request.keep).tolist())
-                stream.write("".join(f"{source} {SEPARATOR} {target}\n" for source, target in kept).encode())
+                lines = (
+                    f" {SEPARATOR} ".join(pair).replace("\n", " ") for pair in kept
+                )  # a table's cell may have several
+                stream.write("\n".join([*lines, ""]).encode())
             stream.flush()
 
         return request.each_batch(write)

@@ -6,9 +6,9 @@ import io
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
-from typing import Any, BinaryIO, Literal, NamedTuple
+from typing import Any, BinaryIO, Literal, NamedTuple, Self
 
-from sharedtask import Batch, InputError, RawBatch, Span
+from sharedtask import Batch, InputError, RawBatch, Sentences, Span
 from sharedtask.toolkit import Floats, Ints, offsets_of, tokenize
 from sharedtask_wordalign.examples import MAX_TOKENS, NULL, Links, ParallelText
 from sharedtask_wordalign.link_files import write_links, write_pharaoh
@@ -70,6 +70,13 @@ class RawPairs(RawBatch[ParallelText, Links]):
         self.inputs = ParallelText(source.words, target.words, tokens.numbers)
         origins = [_Origins(side.words.offsets, side.positions) for side in (source, target)]
         self._to_tokens = _ToTokens(origins[0], origins[1], tokens.numbers)
+
+    @classmethod
+    def of_strings(
+        cls, sources: Sequence[str], targets: Sequence[str], tokenize: Tokenize, output: OutputFormat = "pharaoh"
+    ) -> Self:
+        tokens = ParallelText(_tokens_of(sources), _tokens_of(targets))
+        return cls(tokens, list(zip(sources, targets, strict=True)), tokenize, output)
 
     def between_tokens(self, links: Links) -> Links:
         """Links between words as links between their tokens. Where several fall together, the firmest stays."""
@@ -138,17 +145,18 @@ def as_one_batch(batches: Iterable[Batch]) -> Batch:
     return Batch(ParallelText.concat(texts), write)
 
 
-def pairs_of_strings(sources: Sequence[str], targets: Sequence[str]) -> ParallelText:
-    """The tokens of strings in memory. A line break in one separates tokens, as a space does."""
-    sides = []
-    for strings in (sources, targets):
-        lines = "".join(f"{string.replace(chr(10), ' ')}\n" for string in strings)
-        side = tokenize([lines], separators=" \t\r").sentences()
-        if (too_long := side.lengths > MAX_TOKENS).any():
-            message = f"the sentence passes the limit of {MAX_TOKENS:,} tokens.\nGive one sentence at a time."
-            raise InputError(message, int(too_long.argmax()) + 1)
-        sides.append(side)
-    return ParallelText(sides[0], sides[1])
+def _tokens_of(strings: Sequence[str]) -> Sentences:
+    """A line break in a string separates tokens, as a space does."""
+    lines = [string.replace("\n", " ") for string in strings]
+    try:
+        side = tokenize(["\n".join([*lines, ""])], separators=" \t\r").sentences()
+    except UnicodeEncodeError as error:
+        message = "the text holds half of a surrogate pair.\nMend the string, or leave it out."
+        raise InputError(message, error.object.count("\n", 0, error.start) + 1) from None
+    if (too_long := side.lengths > MAX_TOKENS).any():
+        message = f"the sentence passes the limit of {MAX_TOKENS:,} tokens.\nGive one sentence at a time."
+        raise InputError(message, int(too_long.argmax()) + 1)
+    return side
 
 
 def write_scores(stream: BinaryIO, scores: Floats) -> None:

@@ -30,7 +30,7 @@ from sharedtask_wordalign.examples import MAX_TOKENS, NULL, Link, Links, Paralle
 from sharedtask_wordalign.link_files import read_links, write_links
 from sharedtask_wordalign.pair_streams import InputFormat, read_batches
 from sharedtask_wordalign.placing import place_gold, place_own, place_predictions, sentences_of
-from sharedtask_wordalign.raw_pairs import OutputFormat, RawPairs, as_one_batch, pairs_of_strings
+from sharedtask_wordalign.raw_pairs import OutputFormat, RawPairs, as_one_batch
 from sharedtask_wordalign.sentence_files import read_parallel, write_side
 from sharedtask_wordalign.splitting import Tokenize
 
@@ -140,8 +140,7 @@ class Alignment(Importing[ParallelText, Links], OwnText[ParallelText, Links], In
 
     def read_strings(self, *sides: Sequence[str]) -> RawPairs:
         sources, targets = sides
-        strings = list(zip(sources, targets, strict=True))
-        return RawPairs(pairs_of_strings(sources, targets), strings, self.options.tokenize, self.options.output)
+        return RawPairs.of_strings(sources, targets, self.options.tokenize, self.options.output)
 
     def inputs_of(self, items: Iterable[Any]) -> ParallelText:
         pairs = list(items)

@@ -26,7 +26,7 @@ def add_plugins_commands(app: typer.Typer, arguments: Sequence[str], built_in: C
     from sharedtask.discovery.entry_points import command_groups
 
     taken = set(built_in)
-    for group in command_groups():
+    for group in command_groups("" if named.startswith("-") else named):
         if group.name in taken:
             continue
         taken.add(group.name)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from importlib.metadata import entry_points
+from importlib.abc import InspectLoader
+from importlib.metadata import EntryPoint, entry_points
+from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 import pluggy
@@ -21,7 +23,7 @@ class Installed(NamedTuple):
     name: str
     package: str
     version: str
-    load: Callable[[], object]
+    point: EntryPoint
 
 
 def installed_plugins() -> list[Installed]:
@@ -31,7 +33,7 @@ def installed_plugins() -> list[Installed]:
     """
     points = [(point.dist.metadata, point) for point in entry_points(group="sharedtask") if point.dist]
     points.sort(key=lambda pair: (pair[0]["Name"] != "sharedtask", pair[1].value))
-    return [Installed(point.name, package["Name"], package["Version"], point.load) for package, point in points]
+    return [Installed(point.name, package["Name"], package["Version"], point) for package, point in points]
 
 
 def hooks_of(plugin: object, name: str) -> Any:
@@ -50,12 +52,25 @@ def checked_commands(offer: Any) -> hooks.Commands:
     return offer
 
 
-def command_groups() -> Iterator[hooks.Commands]:
-    """The groups that plugins add, found without calling their other hooks."""
+def command_groups(wanted: str = "") -> Iterator[hooks.Commands]:
+    """The groups that plugins add, found without calling their other hooks.
+
+    A plugin may import its engine at once. So one whose module does not name the hook is imported only in search of a
+    `wanted` group.
+    """
     for plugin in installed_plugins():
         groups = []
         # The registry names a broken plugin, in every command that uses plugins.
         with suppress(Exception, SystemExit), stdout_to_stderr():
-            results = hooks_of(plugin.load(), plugin.name).sharedtask_commands()
-            groups = [checked_commands(offer) for result in results for offer in result]
+            if wanted or _may_add_commands(plugin.point.module):
+                results = hooks_of(plugin.point.load(), plugin.name).sharedtask_commands()
+                groups = [checked_commands(offer) for result in results for offer in result]
         yield from groups
+        if any(group.name == wanted for group in groups):
+            return
+
+
+def _may_add_commands(module: str) -> bool:
+    spec = find_spec(module)
+    source = spec.loader.get_source(module) if spec and isinstance(spec.loader, InspectLoader) else None
+    return source is None or "sharedtask_commands" in source

@@ -45,8 +45,8 @@ class Registry:
 
     def __init__(self) -> None:
         self.plugins: list[Plugin] = []
-        for name, package, version, load in installed_plugins():
-            self._add(Plugin(name, package, version), load)
+        for name, package, version, point in installed_plugins():
+            self._add(Plugin(name, package, version), point.load)
 
     def register(self, plugin: object, name: str) -> None:
         """Add a plugin that is not installed: a module or object with hook implementations."""

@@ -30,6 +30,9 @@ class Diagonal(System[ParallelText, list[tuple[int, int]]]):
             steps = max(n, m) if n and m else 0
             yield [(_token_at(step, steps, n), _token_at(step, steps, m)) for step in range(steps)]
 
+    def load(self, folder: Path) -> None:
+        """There is nothing to read. Having this says that it learns nothing in `predict`, so text can stream."""
+
 
 def _token_at(step: int, steps: int, length: int) -> int:
     """The token under the middle of one of a sentence's equal steps."""

@@ -73,6 +73,9 @@ class Embed(_OnEncoder):
         scored = ((pair.part, link_probabilities(pair.similarity(every_layer), *pair.bounds).agreed) for pair in pairs)
         return to_links(len(inputs), scored, self.threshold)
 
+    def load(self, folder: Path) -> None:
+        """There is nothing to read. Having this says that it learns nothing in `predict`, so text can stream."""
+
 
 @dataclass
 class Hybrid(_OnEncoder):

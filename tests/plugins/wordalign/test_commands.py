@@ -45,7 +45,7 @@ def test_help_lists_the_group_without_importing_it():
     )
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "Use word links" in done.stdout
-    assert not imported & {"sharedtask_wordalign.examples", "sharedtask_lexnorm.task"}
+    assert not imported & {"numpy", "sharedtask_wordalign.examples", "sharedtask_lexnorm.task"}
 
 
 def test_an_installed_plugin_adds_commands(cli, write, tmp_path, monkeypatch):
@@ -118,6 +118,18 @@ def test_the_lexicon_has_both_probabilities(cli):
 def test_an_aligner_gives_the_lexicon_the_words_inside_tokens(cli, write):
     write("raw", "Water, tomorrow. ||| Eau, demain.\nwater ||| eau\ntomorrow, ||| demain,\n")
     assert "tomorrow\tdemain\t1\t1\t2\n" in cli("links lexicon --system dice --input raw").out
+
+
+def test_the_text_may_be_two_columns_of_a_table(cli, write):
+    import pyarrow.csv
+    import pyarrow.parquet
+
+    table = write("t.csv", "id,en,fr\n" + "1,a b,x y\n" * 20 + "2,water,eau\n")
+    pyarrow.parquet.write_table(pyarrow.csv.read_csv(table), table.with_suffix(".parquet"))
+    for name in ("t.csv", "t.parquet"):
+        chosen = f"--system diagonal --input {name} --column en --column fr"
+        assert "b\ty\t1\t1\t20\n" in cli(f"links lexicon {chosen}").out
+        assert "water" in cli(f"links show {chosen} --line 21").out
 
 
 @given(sentences)

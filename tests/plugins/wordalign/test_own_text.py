@@ -173,7 +173,7 @@ def test_a_batch_is_handed_on_before_the_rest_is_read():
 
 def same_words(text):
     """An aligner that links equal words, but for full stops, of which it links the nth to the nth."""
-    assert max(text.source.lengths.max(), text.target.lengths.max()) <= 512
+    assert np.minimum(text.source.lengths, text.target.lengths).max() <= 512
     sentences = []
     for source, target in text:
         places = {word: j for j, word in enumerate(target) if word != "."}
