@@ -24,7 +24,8 @@ INPUT_NAMES = ("text", "sentence", "source", "input")
 PREDICTION_NAMES = ("prediction", "predicted", "pred", "hypothesis")
 UNNAMED = "(unnamed)"
 """The column of a file that has a value a line, or the last of an id and a value."""
-_LIKE_AN_ID = re.compile(r"|.*[_ .-](id|idx|index)|(pair|q|u|gu|doc|sent|item|tweet|row)?(id|idx|index)")
+_LIKE_AN_ID = r"|(.*[_ .-]|pair|q|u|gu|doc|sent|item|tweet|row)?(id|idx|index)"
+"""A data frame's index has no name."""
 
 
 class ItemReader:
@@ -113,16 +114,23 @@ class ItemReader:
         if format == "jsonl":
             sheet = read_json(file)
         elif format == "lines":
-            count = len(inputs) if inputs else None
-            sheet = read_lines(file, UNNAMED, count=count, keep_blank=self.task.may_be_blank or not is_answers)
-            cells = sheet.columns[UNNAMED]
-            if count and len(cells) == count + 1 and cells[0].lower() in self.known_names:
-                sheet = Sheet(file, sheet.lines[1:], {UNNAMED: cells[1:]})
+            sheet = self._lines(file, len(inputs) if inputs else None, is_answers=is_answers)
         else:
             naming = partial(self._names, file, is_answers)
             sheet = read_table(file, format, naming, quoted=self.options.quoted and file.path.suffix != ".pred")
         if not sheet.lines:
             raise file.error(None, "it holds no items.", "Give it a line for each.")
+        return sheet
+
+    def _lines(self, file: TextFile, count: int | None, *, is_answers: bool) -> Sheet:
+        sheet = read_lines(file, UNNAMED, count=count, keep_blank=self.task.may_be_blank or not is_answers)
+        cells = sheet.columns[UNNAMED]
+        if len(cells) > 1 and all("\t" in cell for cell in cells) and self.options.format != "lines":
+            remedy = 'If it is a table, end its name in .tsv. If the tabs are text, set format = "lines" in task.toml.'
+            raise sheet.error(0, "every line has a tab in it.", remedy)
+        may_have_header = len(cells) == count + 1 if count else is_answers and not self.task.is_free_text
+        if may_have_header and cells and cells[0].lower() in self.known_names:
+            return Sheet(file, sheet.lines[1:], {UNNAMED: cells[1:]})
         return sheet
 
     def _names(self, file: TextFile, is_answers: bool, first: list[str]) -> Sequence[str] | None:
@@ -276,7 +284,7 @@ def _check_count(sheet: Sheet, count: int, expectation: str) -> None:
 
 def _check_numbering(sheet: Sheet) -> None:
     """Rows that are taken by position must not have ids that say otherwise."""
-    for name in filter(_LIKE_AN_ID.fullmatch, sheet.columns):
+    for name in (name for name in sheet.columns if re.fullmatch(_LIKE_AN_ID, name)):
         ids = [str(cell) for cell in sheet.columns[name]]
         start = 0 if ids[0] == "0" else 1
         for row, each in enumerate(ids):

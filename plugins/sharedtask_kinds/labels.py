@@ -37,7 +37,7 @@ class LabelOptions(ItemOptions):
         self.chosen = list(dict.fromkeys(map(str, self.chosen)))
         if self.names and len(self.names) != len(self.labels):
             raise UsageError("the option names needs one name for each of the option labels.")
-        if strays := [label for label in self.chosen if self.labels and label not in self.labels]:
+        if strays := [label for label in self.chosen if label not in self.labels]:
             raise UsageError(f"the option chosen lists {quote(str(strays[0]))}, which is not in the option labels.")
 
 

@@ -1,27 +1,24 @@
 """The kind `texts`: a text for each item, scored against one reference or several."""
 
-import importlib.util
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import zip_longest
 from pathlib import Path
 from types import MappingProxyType
 from typing import Annotated, Any, Literal
 
-import numpy as np
-
 import sharedtask
-from sharedtask import Meta, Mistake, Output, SharedTaskError, Split, Table, View
+from sharedtask import Meta, Mistake, Output, Table, View
 from sharedtask.toolkit import quote, shortened
 from sharedtask_kinds.columns import References, Values, references, text_of
+from sharedtask_kinds.item_files import UNNAMED
 from sharedtask_kinds.items import ItemOptions, ItemTask
+from sharedtask_kinds.sheets import Sheet
 from sharedtask_kinds.stock import TEMPLATES, BadValue
+from sharedtask_kinds.translation_scores import Bleu, Chrf
 
-BLEU_ORDER = 4
-CHRF_BETA = 2
 Tokenizer = Literal["13a", "intl", "zh", "char", "none", "ja-mecab", "ko-mecab"]
 
 
@@ -53,6 +50,10 @@ class Texts(ItemTask):
         """A cell may hold a list of references, and items may differ in how many they have."""
         texts = [text for cell in cells for text in (cell if isinstance(cell, list) else [cell]) if text is not None]
         return References.of([self.parse(text) for text in texts or [None]])
+
+    def doubt(self, sheet: Sheet, predictions: Sequence[Any], gold: Values) -> None:
+        if UNNAMED in sheet.columns and not predictions[-1] and all(predictions[:-1]):
+            sheet.file.note("its last line is blank, and is taken as an empty text. Has an earlier line been lost?")
 
     def neutral(self, input: Any) -> str:
         return ""
@@ -121,69 +122,6 @@ class Match(sharedtask.Metric[Any, str]):
             "edit_distance": totals["edits"] / totals["items"],
             "cer": sharedtask.percent(totals["edits"], totals["characters"]),
         }
-
-
-def _statistics(metric: str, examples: Split, predictions: Values, **settings: Any) -> Any:
-    """sacreBLEU's counts, with a row for each and a column per item. Its own paired tests get them in this way."""
-    if importlib.util.find_spec("sacrebleu") is None:
-        raise SharedTaskError("BLEU and chrF need sacreBLEU.\nInstall the extra `texts`, or: pip install sacrebleu")
-    scorer = _scorer(metric, tuple(map(references, examples.gold)), **settings)
-    return np.array(scorer._extract_corpus_statistics(predictions.values, None)).T
-
-
-@lru_cache(maxsize=2)
-def _scorer(metric: str, gold: tuple[tuple[str, ...], ...], **settings: Any) -> Any:
-    """It holds the references' n-grams, which serve for one system after another."""
-    from sacrebleu import metrics
-
-    return getattr(metrics, metric)(references=list(zip_longest(*gold)), **settings)
-
-
-class Bleu(sharedtask.Metric[Any, str]):
-    """BLEU (Papineni et al. 2002) with sacreBLEU's counts and its default smoothing."""
-
-    name = "bleu"
-    kind = "texts"
-    labels = MappingProxyType({"bleu": "BLEU"})
-    requires = ("sacrebleu",)
-
-    def count(self, examples: Split, predictions: Values, options: Any) -> dict[str, Any]:
-        settings = {"tokenize": options.tokenize, "lowercase": options.lowercase, "force": True}
-        names = [f"{side} {n}" for side in ("right", "predicted") for n in range(1, BLEU_ORDER + 1)]
-        counts = _statistics("BLEU", examples, predictions, **settings)
-        return dict(zip(["length", "reference length", *names], counts, strict=True))
-
-    def scores(self, totals: Mapping[str, Any]) -> dict[str, Any]:
-        right, predicted = (
-            np.array([totals[f"{side} {n}"] for n in range(1, BLEU_ORDER + 1)]) for side in ("right", "predicted")
-        )
-        # The k-th order without a match counts 1 / 2**k matches (Chen and Cherry 2014, method 3).
-        smoothed = np.where(right == 0, 0.5 ** np.cumsum(right == 0, axis=0), right)
-        mean = np.exp(np.log(smoothed / np.maximum(predicted, 1)).mean(axis=0))
-        brevity = np.exp(np.minimum(1 - totals["reference length"] / np.maximum(totals["length"], 1), 0))
-        return {"bleu": np.where(right.any(axis=0) & predicted.all(axis=0), 100 * brevity * mean, 0)}
-
-
-class Chrf(sharedtask.Metric[Any, str]):
-    """chrF (Popović 2015) with sacreBLEU's counts."""
-
-    name = "chrf"
-    kind = "texts"
-    labels = MappingProxyType({"chrf": "chrF"})
-    requires = ("sacrebleu",)
-    sides = ("predicted", "reference", "right")
-
-    def count(self, examples: Split, predictions: Values, options: Any) -> dict[str, Any]:
-        counts = _statistics("CHRF", examples, predictions, word_order=options.word_order, lowercase=options.lowercase)
-        return dict(zip([f"{side} {n}" for n in range(len(counts) // 3) for side in self.sides], counts, strict=True))
-
-    def scores(self, totals: Mapping[str, Any]) -> dict[str, Any]:
-        orders = range(len(totals) // 3)
-        predicted, reference, right = (np.array([totals[f"{side} {n}"] for n in orders]) for side in self.sides)
-        used = np.maximum(((predicted > 0) & (reference > 0)).sum(axis=0), 1)
-        precision, recall = ((right / np.maximum(side, 1)).sum(axis=0) / used for side in (predicted, reference))
-        weighted = CHRF_BETA**2 * precision + recall
-        return {"chrf": 100 * (1 + CHRF_BETA**2) * precision * recall / np.where(weighted == 0, 1, weighted)}
 
 
 class Copy(sharedtask.System[Values, str]):
