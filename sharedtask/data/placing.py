@@ -11,6 +11,7 @@ from sharedtask.base.names import check_name, is_name
 from sharedtask.contract.parts import Found, Importing, own_text, task_part
 from sharedtask.contract.rules import SPLITS
 from sharedtask.contract.task import Split, Task
+from sharedtask.data.shipped import shipped_among
 from sharedtask.data.splits import split_in_name
 from sharedtask.data.store import Data
 from sharedtask.text.text_file import TextFile
@@ -23,15 +24,19 @@ UNTOLD_SPLIT = "test"
 
 
 def _recognize(task: Task, files: Sequence[TextFile]) -> Iterator[Found]:
-    """What is in the plain layout, then what the task makes of the other files."""
+    """What `task.toml` names or is in the plain layout, then what the task makes of the other files."""
     rest = {file.path.absolute(): file for file in files}
+    for (named, part), shipped in shipped_among(task, rest).items():
+        first, *_ = [rest.pop(path, files[0]) for path in (*shipped.gold, *shipped.inputs)]
+        yield Found(str(first), partial(shipped.read, task.for_subset(named), first.encoding), named, part)
     for folder in dict.fromkeys(path.parent for path in rest):
         for split in SPLITS:
             paths = task.split_files(folder, split)
             if paths and all(path in rest for path in paths):
                 first, *_ = [rest.pop(path) for path in paths]
                 subset = folder.name if is_name(folder.name) else None
-                yield Found(str(first), partial(task.read_split, folder, split, first.encoding), subset, split)
+                reader = task.for_subset(folder.name)
+                yield Found(str(first), partial(reader.read_split, folder, split, first.encoding), subset, split)
     yield from task_part(task, Importing).recognize(list(rest.values()))
 
 

@@ -1,7 +1,8 @@
+import numpy as np
 import pytest
 
 import sharedtask
-from sharedtask_lexnorm.error_views import kind_of
+from sharedtask_lexnorm.error_views import KINDS, kinds_of
 
 
 def views(result):
@@ -24,7 +25,8 @@ def views(result):
     ],
 )
 def test_kinds_of_change(raw, normalized, position, kind):
-    assert kind_of(raw, normalized, position) == kind
+    columns = sharedtask.Sentences.of([[raw] * len(normalized)]), sharedtask.Sentences.of([normalized])
+    assert kinds_of(*columns, np.array([position])).tolist() == [KINDS.index(kind)]
 
 
 def test_normalization_errors(cli, write):

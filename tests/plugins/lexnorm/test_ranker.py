@@ -124,7 +124,7 @@ def test_it_learns_from_text_with_few_or_no_sentence_breaks(cli, write, sentence
         lines[number] += "\n"
     text = write("text", "u r dancin near the briiiidge to night " * 100)
     out = cli(f"{PREDICT} --system ranker --subset en --train", write("t.norm", "".join(lines)), "--input", text).out
-    assert out.lower() == " ".join(["you are dancing near the bridge tonight"] * 100) + "\n"
+    assert out.lower() == "you are dancing near the bridge tonight " * 100 + "\n"
 
 
 def test_passages_keep_merges_and_ordinary_sentences_whole():
