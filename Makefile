@@ -21,13 +21,13 @@ demo: $(VENV)/.installed
 	$(BIN)/sharedtask leaderboard --task multilexnorm
 	@echo "See the dashboards with: $(BIN)/sharedtask ui"
 
-test: $(VENV)/.with-test $(VENV)/.with-dask $(VENV)/.with-llm $(VENV)/.with-segmenters
+test: $(VENV)/.with-test
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 -m "not neural and not slow"
 
 test-slow: $(VENV)/.with-test $(VENV)/.with-lint
-	$(BIN)/python -m pytest -m slow
+	$(BIN)/python -m pytest -n 2 -m "slow and not neural"
 
-test-neural: $(VENV)/.with-test $(VENV)/.with-neural
+test-neural: $(VENV)/.with-test $(VENV)/.with-test-neural
 	$(BIN)/python -m pytest -m neural
 
 # The kernels again, compiled with a check of every index.

@@ -18,8 +18,8 @@ _SATURATION = 0.7
 
 
 def colour_of(client: Any, experiment: Any, run: Run) -> str:
-    """The experiment's tags remember each system's colour, in the order of the systems' first runs."""
-    key = _SYSTEM_TAG + digest_of(run.system.name, "team" if run.receipt else "")[:12]
+    """The experiment's tags remember each system's or team's colour, in the order of their first runs."""
+    key = _SYSTEM_TAG + digest_of(f"team:{run.receipt.team}" if run.receipt else run.system.name)[:12]
     if key not in experiment.tags:
         number = sum(name.startswith(_SYSTEM_TAG) for name in experiment.tags)
         hue, lightness = (_FIRST_HUE + number * _GOLDEN_ANGLE) % 1, _LIGHTNESSES[number // 5 % len(_LIGHTNESSES)]
