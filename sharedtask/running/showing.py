@@ -88,7 +88,7 @@ class Making:
         }
 
     def as_json(self) -> dict[str, Any]:
-        made = msgspec.to_builtins(self.run.provenance or Provenance())
+        made: dict[str, Any] = msgspec.to_builtins(self.run.provenance or Provenance())
         own = {"command": self.command or None, "keywords": self.keywords, "libraries": self.libraries}
         return self.run.as_json() | made | own | {"digests": self.digests()}
 

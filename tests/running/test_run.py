@@ -274,7 +274,8 @@ def test_a_sweep_is_one_logged_run_each_with_mean_and_spread(cli, write, store):
     assert noisy["mean"]["err"] == pytest.approx((errs[2] + errs[3]) / 2)
     assert noisy["std"]["err"] == pytest.approx(abs(errs[2] - errs[3]) / 2**0.5)
     assert noisy["std"]["err"] > 0
-    assert "Std. dev." in cli(sweep, "--resume").out
+    summary = cli(sweep, "--resume").out
+    assert f"{noisy['mean']['err']:.2f} ± {noisy['std']['err']:.2f}" in summary
     assert len(store.search_runs([store.get_experiment_by_name("multilexnorm").experiment_id])) == 4
 
 

@@ -134,8 +134,9 @@ class _Bases:
         base = self.declared[label]
         subset = context.subset if self._is_per_subset(base) else JOINT
         is_anew = train is not None or seed is not None
-        if (label, subset) in self.made and not is_anew:
-            return self.made[label, subset]
+        for key in ((label, subset), (label, JOINT)):  # a joint system may have fitted one for all its subsets
+            if key in self.made and not is_anew:
+                return self.made[key]
         place = self._folder(Path(), label, subset)
         self.fits[place] += 1
         own = replace(

@@ -6,6 +6,7 @@ import os
 import tempfile
 import threading
 import uuid
+from collections.abc import Callable
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -80,7 +81,8 @@ class ClusterPool:
         self.size, self.command, self.loose = size or JOBS_IN_FLIGHT, uuid.uuid4().hex, loose_file(system)
         self.keeps_state = keeps_state
         self.system = system
-        self._code_digest, self._sources = cache(code_digest), cache(_sources_of)
+        self._code_digest: Callable[[type[System]], str] = cache(code_digest)
+        self._sources: Callable[[type[System]], Files] = cache(_sources_of)
 
     def run(self, job: Job, report: Report) -> Result:
         from distributed import KilledWorker
