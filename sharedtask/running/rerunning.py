@@ -25,6 +25,7 @@ from sharedtask.results.summaries import shown_score
 from sharedtask.running.failures import RunFailed
 from sharedtask.running.runs import run
 from sharedtask.running.showing import AnyRun, Making, show
+from sharedtask.text.columns import digest_of
 
 AVERAGE = "average"
 _NOT_REPEATED = ("out", "save_model", "cluster", "log")
@@ -171,8 +172,9 @@ def _params(original: Making, given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _used_a_model(record: Run) -> bool:
-    folder = RunFolder(Path(str(record.run_dir)))
-    return (folder.path / PLAN).is_file() and "the model" in folder.plan().depends_on
+    """The plan of a run without a provenance has a digest of the list of its model's files."""
+    folder, no_files = RunFolder(Path(str(record.run_dir))), digest_of("[]")
+    return (folder.path / PLAN).is_file() and folder.plan().depends_on.get("the model", no_files) != no_files
 
 
 def _check_system_is_here(keywords: Mapping[str, Any]) -> None:

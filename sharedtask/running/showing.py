@@ -197,13 +197,17 @@ def _changed_params(run: Run) -> dict[str, Any]:
 
 
 def _keywords_from_record(run: Run) -> dict[str, Any]:
-    keywords: dict[str, Any] = {"task": run.task, "system": run.system.name, "data": run.data_dir}
+    is_wrapped = {"command", "train_command", "label"} <= run.system.params.keys()  # it is logged under its label
+    system = "command" if is_wrapped else run.system.name
+    keywords: dict[str, Any] = {"task": run.task, "system": system, "data": run.data_dir}
     try:
         task = get_task(run.task)
     except SharedTaskError:
         keywords["task"] = run.task_file
     else:
-        if run.dataset in datasets(task) and (run.sample or str(datasets(task)[run.dataset].folder) == run.data_dir):
+        # A folder that was given with --data can have a dataset's name. One that is gone has moved with its home.
+        named, folder = datasets(task).get(run.dataset), Path(str(run.data_dir))
+        if named and (run.sample or named.folder == folder or not folder.exists()):
             keywords |= {"data": None, "dataset": run.dataset}
     subsets = sorted({*run.results, *run.failed, *run.skipped})
     if any(result.protocol == "holdout" for result in run.results.values()):

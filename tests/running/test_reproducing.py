@@ -5,6 +5,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tarfile
 from importlib.metadata import version
 
 import pytest
@@ -91,6 +92,16 @@ def test_a_record_without_provenance_gives_what_it_has(cli, tmp_path):
     again = cli("rerun o --no-log --format json").json
     assert again["same_scores"] and changes(again).keys() == {"numpy"}
     assert again["versions"]["python"] == sys.version.split()[0]
+
+
+def test_a_run_that_the_first_release_stored_is_repeated(cli, root, tmp_path, monkeypatch):
+    with tarfile.open(root / "tests/released/stored.tar.xz") as archive:
+        archive.extractall(tmp_path / "stored", filter="data")
+    monkeypatch.setenv("SHAREDTASK_HOME", str(tmp_path / "stored/home"))
+    stored = cli("show mfr --format json").json
+    again = cli("rerun --no-log --format json", stored["run_id"]).json
+    assert stored["provenance"] is None and stored["subsets"]
+    assert again["same_scores"] and again["subsets"] == stored["subsets"]
 
 
 def test_what_cannot_be_repeated_says_why(cli):

@@ -119,3 +119,19 @@ def test_a_fast_system_is_saved_in_batches_and_loses_nothing_to_an_exception(dat
     with pytest.raises(sharedtask.RunFailed):
         sharedtask.run("multilexnorm", Fast, **settings)
     assert sharedtask.run("multilexnorm", Fast, resume=True, **settings).overall["err"] == 100 and asked == [40, 10]
+
+
+@pytest.mark.slow
+def test_a_task_that_checks_only_when_it_reads_has_each_prediction_checked(cli, install, root, write):
+    install(root / "examples/postag")
+    write(
+        "tagger.py",
+        """
+        class Tagger:
+            def predict(self, inputs):
+                for row, words in enumerate(inputs):
+                    assert row < 2, "asked for more after a bad one"
+                    yield ["NOUN"] * (len(words) - row)
+        """,
+    )
+    assert "sentence 2" in cli("run --task postag --subset en --no-log --system tagger.py", status=1).err
