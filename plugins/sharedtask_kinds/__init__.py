@@ -13,7 +13,9 @@ def sharedtask_tasks() -> list[type[sharedtask.Task]]:
 
 @sharedtask.hookimpl
 def sharedtask_systems() -> list[type[sharedtask.System]]:
-    return [labels.Majority, numbers.Mean, tags.MostFrequent, texts.Copy]
+    from sharedtask_kinds import llm
+
+    return [labels.Majority, numbers.Mean, tags.MostFrequent, texts.Copy, *llm.SYSTEMS]
 
 
 @sharedtask.hookimpl

@@ -265,6 +265,31 @@ def test_a_task_without_a_prompt_of_its_own(cli, stub, install, root):
     assert "one for each item" in stub.requests[0]["messages"][0]["content"]
 
 
+@pytest.mark.parametrize("kind", ["labels", "numbers", "tags", "texts"])
+def test_each_stock_kind_can_be_answered_rightly(cli, stub, root, write, kind):
+    template = root / "plugins/sharedtask_kinds/templates" / kind
+    write("task.toml", (template / "task.toml.jinja").read_text().replace("{{ name }}", "mine"))
+    for path in template.glob("sample/train.*"):  # so that the nearest example has the answer
+        for split in ("train", "dev", "test"):
+            write(f"sample/{split}{path.suffix}", path.read_bytes())
+    stub.answer = lambda body: re.findall(r"^Output: (.*)$", body["messages"][0]["content"], re.MULTILINE)[-1]
+    run = "run --task task.toml --system llm --dataset sample --in-process --no-log --format json"
+    result = cli(f"{run} --param model=tiny --param base_url={stub.url}").json
+    assert max(result["overall"].values()) in (pytest.approx(1), pytest.approx(100))
+    assert "malformed_replies" not in result["counters"]
+
+
+def test_labels_go_by_their_names_also_without_training_data(cli, stub, write):
+    options = 'options = { labels = [0, 1], names = ["anger", "joy"], input = "text", gold = "label" }'
+    files = 'datasets.mine = { path = "data", files = [{ split = "dev", gold = "dev.tsv" }] }'
+    write("task.toml", f'name = "mine"\nkind = "labels"\nranking.score = "accuracy"\n{options}\n{files}\n')
+    write("data/dev.tsv", "text\tlabel\ngrr\t0\nyay\t1\n")
+    stub.answer = lambda body: {"grr": "Anger.", "yay": "joy"}[asked(body)]
+    run = "run --task task.toml --system llm --dataset mine --in-process --no-log --format json --param model=tiny"
+    assert cli(f"{run} --param base_url={stub.url}").json["overall"]["accuracy"] == 100
+    assert "one of these labels alone: anger, joy" in stub.requests[0]["messages"][0]["content"]
+
+
 @pytest.mark.parametrize(
     "reply",
     [
