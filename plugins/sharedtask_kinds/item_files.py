@@ -45,11 +45,13 @@ class ItemReader:
         inputs = self._inputs(sheets) if sheets else None
         if gold:
             sheets = [self._answer_sheet(file, inputs, self._format(file)) for file in gold]
-            inputs = inputs or self._inputs(sheets[:1], may_lack_text=True)
         elif not (maybe_gold and self._has_gold(sheets[0])):
             return Split(inputs)
-        assert inputs is not None
-        orders = [self._rows_for(sheet, inputs) for sheet in sheets]
+        inputs = inputs or self._inputs(sheets[:1], may_lack_text=True)
+        is_apart = bool(gold and texts)
+        orders = [
+            self._rows_for(sheet, inputs) if is_apart or n else range(len(inputs)) for n, sheet in enumerate(sheets)
+        ]
         columns = [
             [column[row] for row in rows]
             for sheet, rows in zip(sheets, orders, strict=True)
@@ -104,7 +106,8 @@ class ItemReader:
         id_names = [name.lower() for name in self.id_names]
         if "\t" in first:
             start = first.partition("\t")[0].strip()
-            return "tsv" if not is_free_text or start in ids or start.lower() in id_names else "lines"
+            is_table = start in ids or start.lower() in id_names or first.count("\t") + 1 == len(self.options.columns)
+            return "tsv" if is_table or not is_free_text else "lines"
         start, comma, _ = first.partition(",")
         if comma and not is_free_text and (start.lower() in id_names or (start in ids and not self.task.may_be_blank)):
             return "csv"
@@ -139,6 +142,9 @@ class ItemReader:
         is_known = [cell.lower() in self.known_names for cell in first]
         if all(is_known) or (any(is_known) and not declared):
             return None
+        if len(first) == 1 and sum(part.lower() in self.known_names for part in re.split("[,;|\t]", first[0])) > 1:
+            remedy = "A .tsv file has tabs between its columns, and a .csv file commas. Rename it, or save it anew."
+            raise file.error(None, f"its header {quote(first[0])} reads as one column.", remedy)
         if len(first) == len(declared) or (declared[-1:] == [ANY_MORE] and len(first) >= len(declared) - 1):
             return list(declared)
         unlabelled = [name for name in declared if name not in (*gold, ANY_MORE)]
@@ -161,15 +167,14 @@ class ItemReader:
         return None if self.options.id == "" else sheet.first_of(self.id_names)
 
     def _inputs(self, sheets: Sequence[Sheet], *, may_lack_text: bool = False) -> Values:
-        """Gold that stands alone may lack the texts, which are then empty."""
+        """Gold that stands alone may lack the texts, which are then empty. Any other column could be the text."""
         first, count = sheets[0], len(sheets[0].lines)
         columns = []
         for sheet in sheets:
-            names = self._input_names(sheet)
-            if may_lack_text and not sheet.first_of(names):
+            if may_lack_text and sheet.columns.keys() <= self._answer_names(sheet):
                 columns.append([""] * count)
             else:
-                columns += map(sheet.texts, [UNNAMED] if UNNAMED in sheet.columns else names)
+                columns += map(sheet.texts, [UNNAMED] if UNNAMED in sheet.columns else self._input_names(sheet))
             _check_count(sheet, count, f"{first.file} has {count:,}")
         if self.options.id and UNNAMED not in first.columns:
             first.require([self.options.id], "id")
@@ -181,6 +186,9 @@ class ItemReader:
         if UNNAMED in sheet.columns:
             return [UNNAMED]
         return list(self.options.gold or [sheet.first_of(self.task.gold_names) or self.task.gold_names[0]])
+
+    def _answer_names(self, sheet: Sheet) -> set[str]:
+        return {name.lower() for name in (*self.id_names, *self._gold_names(sheet), "")}
 
     def _gold_columns(self, sheet: Sheet) -> list[list[Any]]:
         return sheet.require(self._gold_names(sheet), "gold")

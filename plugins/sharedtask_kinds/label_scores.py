@@ -23,7 +23,7 @@ def label_counts(prefix: str, labels: Sequence[str], rows: Ints, numbers: Ints, 
             "Is the right column read as the label?"
         )
     cells, times = np.unique(numbers.astype(np.int64) * size + rows, return_counts=True)
-    table = np.zeros(len(labels) * size, np.int8 if times.max(initial=0) < 128 else np.int32)
+    table: Any = np.zeros(len(labels) * size, np.int8 if times.max(initial=0) < 128 else np.int32)
     table[cells] = times
     return {prefix + label: row for label, row in zip(labels, table.reshape(len(labels), size), strict=True)}
 

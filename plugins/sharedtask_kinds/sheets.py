@@ -17,6 +17,10 @@ ANY_MORE = "*"
 """As the last of the names of a file's columns: a row may have further ones."""
 MOST_KEYS = 1_000
 _LONGEST_FIELD = 2**24
+_SEPARATORS = {
+    "csv": "Put a text that holds a comma in quotation marks.",
+    "tsv": "Put a tab between them, and none inside one; if fields are in quotation marks, set quoted = true.",
+}
 
 Naming = Callable[[list[str]], Sequence[str] | None]
 """From a table's first row to its columns' names, or to `None` if that row is the header."""
@@ -103,8 +107,7 @@ def read_table(file: TextFile, format: str, naming: Naming, *, quoted: bool) -> 
     names = names[:-1] if is_open else names
     for number, row in rows.items():
         if len(row) < len(names) or (any(row[len(names) :]) and not is_open):
-            separator = "a comma in quotation marks" if format == "csv" else "a tab between them, and none inside one"
-            remedy = f"Each row has {quote(', '.join(names), 200)}, with {separator}."
+            remedy = f"Each row has {quote(', '.join(names), 200)}. {_SEPARATORS[format]}"
             raise file.error(number, f"found {len(row)} columns, not {len(names)}.", remedy)
     columns = {name: [row[place] for row in rows.values()] for place, name in enumerate(names)}
     return Sheet(file, list(rows), columns)

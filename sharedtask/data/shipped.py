@@ -41,7 +41,7 @@ class Shipped(NamedTuple):
 
 def find_shipped(task: Task, layout: Sequence[Files], folder: Path) -> dict[Place, Shipped]:
     """The splits of which some file is in the folder. Of two entries for the same split, the later one holds."""
-    found = {}
+    found: dict[Place, Shipped] = {}
     for entry in layout:
         for subset in _subsets(task, entry):
             gold, absent_gold = _matches(folder, entry.gold, subset)

@@ -10,6 +10,7 @@ TAGGED = "EU\tB-ORG\n#\tO\n\nPeter\tB-PER\nLee\tO\n"
 UPOS = "options = { spans = false, token_column = 2, tag_column = 4 }"
 NUMBERED = '{"tokens": ["a", "b"], "ner_tags": [1, 0]}'
 NESTED = '{"t": {"de": "a"}}\n{"t": {"de": "b"}}'
+INFLECTION = 'options = { columns = ["lemma", "form", "tags"], input = ["lemma", "tags"], gold = "form" }'
 STS = 'options = { columns = ["genre", "score", "a", "b", "*"], input = ["a", "b"] }'
 EMOTIONS = 'options = { input = "Tweet", gold = ["joy", "fear"] }'
 WIDE = "ID\tTweet\tjoy\tfear\nx\ta\t1\t1\ny\tb\t0\t0\n"
@@ -58,6 +59,7 @@ def test_predictions_by_position_or_by_id(score, predictions, accuracy):
         ("labels", EMOTIONS, f"g.txt:{WIDE}", "p.txt:y\t\nx\tjoy\n", "micro_recall", 50),
         ("numbers", STS, "g.txt:news\t4.5\ta\tb\tx\nnews\t1\tc\td\n", "p:4\n1e0\n", "mae", 0.25),
         ("texts", 'options.gold = "t.de"', f"g.jsonl:{NESTED}", "p:a\n\n", "exact_match", 50),
+        ("texts", INFLECTION, "g:go\twent\tPST\ndo\tdid\tPST\n", "p:go\tgoed\tPST\ndo\tdid\tPST\n", "exact_match", 50),
         ("texts", "", "g:a\tb\n1,2\n", "p:a\tb\n1,2\n", "exact_match", 100),
         ("tags", "", f"g:{CONLL}", f"p:{TAGGED}", "span_f1", 50),
         ("tags", "", f"g:{CONLL}", "p:B-ORG\nO\n\n\nB-PER\nO\n", "span_f1", 50),
@@ -84,6 +86,8 @@ def test_files_as_tasks_ship_them(score, kind, more, gold, predictions, name, va
         ("labels", SEMEVAL, "id\tlabel\tmine\n11\ta\tb\n", "none of its columns is plainly the predictions"),
         ("labels", "text\tlabel\nx\ta\ny\tb\n", "1\tb\n0\ta\n", 'p:2: the id "0" is not this row\'s number'),
         ("labels", "text\tgold\nx\ta\n", "a\n", 'no column "label", only "text, gold"'),
+        ("labels", "text,label\nx,a\n", "a\na\n", 'its header "text,label" reads as one column'),
+        ("labels", "tweet\tlabel\nx\ta\n", "a\n", 'no column "text", only "tweet, label"'),
         ("numbers", "score\n1\n2\n", "1\nnan\n", 'p:2: "nan" is not a number'),
         ("numbers", "score\n1\n2\n", "1,5\n2\n", 'p:1: "1,5" is not a number'),
         ("texts", "target\na\nb\n", "1\ta\n2\tb\n", "p:1: every line has a tab in it"),
