@@ -26,7 +26,7 @@ from sharedtask.discovery.registry import get_task
 from sharedtask.results.labels import labels_of, replacements, short_id, training_choices
 from sharedtask.results.record import Run, Scores
 from sharedtask.results.resampling import RESAMPLES, check_resampling
-from sharedtask.results.scores import average_of_run, subset_weights
+from sharedtask.results.scores import average_of_run, equal_weights, pooled_weights, subset_weights
 from sharedtask.results.significance import Difference, Weights, adjust
 from sharedtask.results.summaries import contamination
 from sharedtask.tracking import keywords as stored
@@ -141,12 +141,14 @@ def _test(
     contrasts = []
     for number in range(1, len(sides)):
         if reason:
-            overall, by_subset = _untested(task, runs[0], runs[number], weights, score, reason)
+            overall, parts = _untested(task, runs[0], runs[number], weights, score, reason)
         else:
-            overall, by_subset = tests.difference(sides[0], sides[number], resamples=resamples, seed=seed)
-        contrasts.append(Contrast(Side(runs[number], labels[number], deviations[number]), overall, by_subset))
+            overall, parts = tests.difference(sides[0], sides[number], resamples=resamples, seed=seed)
+        by_subset = {subset: parts.pop(subset) for subset in weights}
+        side = Side(runs[number], labels[number], deviations[number])
+        contrasts.append(Contrast(side, overall, by_subset, pooled=parts))
     adjust([contrast.overall for contrast in contrasts])
-    adjust([test for contrast in contrasts for test in contrast.subsets.values()])
+    adjust([test for contrast in contrasts for test in contrast.parts.values()])
     baseline = Side(runs[0], labels[0], deviations[0])
     return Comparison(baseline, score, common_score(columns, score_info[score]), columns, contrasts, resamples, seed)
 
@@ -154,7 +156,7 @@ def _test(
 def _untested(
     task: Task, a: Sequence[Run], b: Sequence[Run], weights: Weights, score: str, reason: str
 ) -> tuple[Difference, dict[str, Difference]]:
-    """The differences in a score that cannot be resampled: in the average, and in each subset."""
+    """The differences in a score that cannot be resampled: in the average, and in each subset and pooled group."""
 
     def difference(scores_of: Callable[[Run], Scores]) -> Difference:
         first, second = (mean_scores(list(map(scores_of, seeds))).get(score) for seeds in (a, b))
@@ -165,7 +167,11 @@ def _untested(
     def on(subsets: Weights) -> Difference:
         return difference(lambda run: average_of_run(task.rules, run, subsets))
 
-    return on(weights), {subset: on({subset: 1.0}) for subset in weights}
+    parts = {subset: on({subset: 1.0}) for subset in weights}
+    for group in pooled_weights(task.rules, weights):
+        if group not in weights:
+            parts[group] = on(equal_weights(task.rules.groups[group]))
+    return on(weights), parts
 
 
 def _mistakes(task: Task, entries: Sequence[StoredRun], subsets: Sequence[str], finder: GoldFinder) -> list[BySubset]:

@@ -77,6 +77,12 @@ class Contrast:
     fixed: Changes | None = None
     """`None` without the gold."""
     broke: Changes | None = None
+    pooled: dict[str, Difference] = field(default_factory=dict)
+    """Of the pooled groups that the subsets hold whole."""
+
+    @property
+    def parts(self) -> dict[str, Difference]:
+        return self.subsets | self.pooled
 
     @property
     def run(self) -> Run:
@@ -88,8 +94,9 @@ class Contrast:
         return self.b.label
 
     def as_json(self) -> dict[str, Any]:
-        parts = {"overall": self.overall, "subsets": self.subsets, "fixed": self.fixed, "broke": self.broke}
-        return {"b": self.b.as_json(), **msgspec.to_builtins(parts)}
+        parts = {"overall": self.overall, "subsets": self.subsets, "pooled": self.pooled}
+        changes = {"fixed": self.fixed, "broke": self.broke}
+        return {"b": self.b.as_json(), **msgspec.to_builtins(parts), **msgspec.to_builtins(changes)}
 
 
 @dataclass
@@ -100,7 +107,7 @@ class Comparison:
     score: str
     score_info: ScoreInfo
     columns: dict[str, ScoreInfo]
-    """What the score is on each subset."""
+    """What the score is on each subset and pooled group."""
     contrasts: list[Contrast]
     resamples: int
     seed: int
@@ -153,7 +160,7 @@ class Comparison:
         headings = ["A", "B", "Subset", "Score of A", "Score of B", "Difference", "Low", "High", "p", "Holm p"]
         table = Table(self.score_info.label, headings)
         for contrast in self.contrasts:
-            for name, test in [*contrast.subsets.items(), ("overall", contrast.overall)]:
+            for name, test in [*contrast.parts.items(), ("overall", contrast.overall)]:
                 decimals = self.columns.get(name, self.score_info).decimals
                 values = [test.a, test.b, test.difference, *(test.interval or (None, None))]
                 figures = [Cell(value, digits=decimals) for value in values]
@@ -187,7 +194,7 @@ class Comparison:
         table = Table(title, ["Subset", "A", "B", "B - A", "95% interval", "p"])
         if corrected:
             table.headings.append("Holm p")
-        for subset, test in contrast.subsets.items():
+        for subset, test in contrast.parts.items():
             heading = column_heading(subset, self.columns, contrast.subsets)
             table.rows.append(self._row(heading, test, corrected, self.columns[subset].decimals))
         if several:

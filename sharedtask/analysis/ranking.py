@@ -91,7 +91,7 @@ def rank_runs(task: Task, request: BoardRequest, finder: GoldFinder, *, public: 
 
     for board, scope in boards.items():
         board.scope = scope.name
-        _rank(task, board, request.all_runs)
+        rank_board(task, board, request.all_runs)
         if board.phase in hidden:
             board.notes.append("The teams may not see these scores until the phase ends.")
         if scope.is_official and score == task.rules.ranking.score and not board.training:
@@ -111,7 +111,7 @@ def rows_in_place_of(logged: LoggedRuns, seeds: Sequence[StoredRun], subsets: Se
     for scope in scopes:
         for board in gather(logged.task, same_system, ranking.score, scope):
             if any(row.entry is seeds[-1] for row in board.rows):
-                _rank(logged.task, board, all_runs=False)
+                rank_board(logged.task, board, all_runs=False)
                 rows += [row for row in board.rows[:1] if set(row.entries) != set(seeds)]
     return rows
 
@@ -171,7 +171,7 @@ def _left_out(entries: list[StoredRun], listed: list[StoredRun], scored: list[St
     return notes
 
 
-def _rank(task: Task, board: Board, all_runs: bool) -> None:
+def rank_board(task: Task, board: Board, all_runs: bool) -> None:
     """Turn seeds into means, keep a row for each system and team, and give the rows their order, labels and ranks."""
     every_run = [row.entry.run for row in board.rows if row.entry]
     board.rows = list(with_means(board.rows, board.score, singly_too=all_runs))

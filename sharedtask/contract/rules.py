@@ -130,6 +130,8 @@ class Rules(Section, frozen=True, kw_only=True):
     title: str = ""
     version: int | str = 1
     metrics: list[str] = []
+    main_scores: list[str] = []
+    """Those that a run's table in a terminal shows beside the ranking score."""
     subsets: list[str] = []
     """The subsets that the official average covers."""
     groups: dict[str, list[str]] = {}
@@ -206,6 +208,8 @@ def _inherit(parent: Rules, table: Mapping[str, Any]) -> dict[str, Any]:
     """An edition takes over how to score. What it scores (data, subsets and their weights) is its own."""
     taken_over = ("kind", "metrics", "folds", "tracks", "submission", "outside")
     inherited = {key: msgspec.to_builtins(getattr(parent, key)) for key in taken_over}
+    if "metrics" not in table:
+        inherited["main_scores"] = parent.main_scores
     merged = inherited | dict(table)
     ranking = msgspec.to_builtins(parent.ranking) | {"weights": {}, "otherwise": ""}
     ranking["score"] = parent.ranking.otherwise or parent.ranking.score

@@ -143,6 +143,16 @@ class Table:
         text = "\n".join(lines) + "\n"
         return f"{_LATEX_OTHER_SCRIPTS}\n{text}" if "\\unichar{" in text else text
 
+    def width(self) -> int:
+        """The columns of a terminal that it takes if nothing is wrapped."""
+        from rich.cells import cell_len
+
+        total = 0
+        for heading, *cells in zip(self.headings, *self.cells(), strict=True):
+            marks = max((len(cell.mark) for cell in cells), default=0)
+            total += max([cell_len(heading), *(cell_len(cell.text()) + marks for cell in cells)]) + 2
+        return total
+
     def show(self, console: Console) -> None:
         """Print to a terminal. Numbers are never cut short: columns that do not fit go in a table below."""
         from rich import box
