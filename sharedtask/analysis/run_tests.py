@@ -31,11 +31,10 @@ class RunTests:
     def difference(
         self, a: Seeds, b: Seeds, *, resamples: int = RESAMPLES, seed: int = 0, intervals: bool = True
     ) -> tuple[Difference, dict[str, Difference]]:
-        """B's score less A's: in the average, and in each subset."""
+        """B's score less A's: in the average, and in each subset and pooled group."""
         measures, (first, second) = self._tables(a, b)
         pairs = {part: (first[part], second[part]) for part in measures}
-        overall, parts = paired_test(measures, pairs, self._parts, resamples=resamples, seed=seed, intervals=intervals)
-        return overall, {subset: parts[subset] for subset in self.weights}
+        return paired_test(measures, pairs, self._parts, resamples=resamples, seed=seed, intervals=intervals)
 
     def interval(self, runs: Seeds) -> Interval | None:
         measures, [tables] = self._tables(runs)

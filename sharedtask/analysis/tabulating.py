@@ -1,7 +1,7 @@
 """`table`: systems by subsets, for a paper."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Annotated
 
 from sharedtask.analysis import table_captions
@@ -19,7 +19,7 @@ from sharedtask.discovery.registry import get_task
 from sharedtask.results.labels import labels_of, name_of
 from sharedtask.results.record import Run
 from sharedtask.results.resampling import RESAMPLES, check_resampling
-from sharedtask.results.scores import equal_weights, subset_weights
+from sharedtask.results.scores import subset_weights
 from sharedtask.results.significance import Difference, adjust
 from sharedtask.tracking import keywords as stored
 from sharedtask.tracking.gold import GoldFinder
@@ -235,11 +235,6 @@ def _test(task: Task, result: ResultsTable, baseline: TableRow, request: TableRe
             overall, by_subset = tests.difference(
                 baseline.entries, row.entries, resamples=resamples, seed=request.seed, intervals=False
             )
-            for group in row.pooled.keys() & baseline.pooled.keys():
-                pooled = replace(tests, weights=equal_weights(task.rules.groups[group]))
-                by_subset[group], _ = pooled.difference(
-                    baseline.entries, row.entries, resamples=resamples, seed=request.seed, intervals=False
-                )
         except SharedTaskError as error:
             untested.setdefault(str(error).splitlines()[0].rstrip("."), []).append(row.label)
             continue
