@@ -167,7 +167,8 @@ class _Joined(Sequence[tuple[str, str]]):
 
 def _has_two_columns(block: str) -> bool:
     first_line = next((line for line in block[: 2**20].split("\n", 200) if line.strip()), "")
-    return first_line.count("\t") == 1 and SEPARATOR not in first_line and not _starts_with_ids(block)
+    tabs = first_line.count("\t"), first_line.rstrip().count("\t")  # with and without any at its end
+    return 1 in tabs and SEPARATOR not in first_line and not _starts_with_ids(block)
 
 
 def _starts_with_ids(block: str) -> bool:

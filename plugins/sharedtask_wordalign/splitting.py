@@ -59,7 +59,10 @@ def split_pairs(text: ParallelText, tokenize: Tokenize = "auto") -> tuple[SplitS
     if tokenize == "always":
         return source.split(np.ones(len(text), bool)), target.split(np.ones(len(text), bool))
     source_is_open, target_is_open = ~source.holds(_TOKENIZER_MARKS), ~target.holds(_TOKENIZER_MARKS)
-    is_raw = (source_is_open & source.has_attached_stop()) | (target_is_open & target.has_attached_stop())
+    # Tokenizers take many a last word for an abbreviation, so beside a tokenized side a full stop alone tells nothing.
+    source_is_raw = source.has_attached_stop() & (target_is_open | source.has_compound(but_full_stops=True))
+    target_is_raw = target.has_attached_stop() & (source_is_open | target.has_compound(but_full_stops=True))
+    is_raw = (source_is_open & source_is_raw) | (target_is_open & target_is_raw)
     has_no_marks = ~(source.holds(_MARKS) | target.holds(_MARKS))
     is_raw |= has_no_marks & (source.has_compound() | target.has_compound())
     return source.split(is_raw & source_is_open), target.split(is_raw & target_is_open)
@@ -143,9 +146,9 @@ class _Side:
         stops = frozenset(_STOPS + ".")
         return self._any_of([variant for variant, words in self.telling.items() if not stops.isdisjoint(words)])
 
-    def has_compound(self) -> Flags:
+    def has_compound(self, but_full_stops: bool = False) -> Flags:
         """For each sentence, whether a token clearly holds more than one word or mark."""
-        return self._any_of(list(self.telling))
+        return self._any_of([n for n, words in self.telling.items() if not (but_full_stops and words[1:] == (".",))])
 
     def split(self, chosen: Flags) -> SplitSide:
         """With the tokens of the chosen sentences divided."""

@@ -61,6 +61,7 @@ def test_raw_text_is_split(raw, expected):
     [
         "the government's plan . ||| le plan d'action .",
         "is it Prof. Li's ? ||| est-ce l'eau ?",
+        "No. ||| non .",
         "hon. Don Boudria ||| Lehon. Don Boudria",
         "do n't 's &apos;s &quot; un@@ do ||| dell' acqua l' eau l&apos;",
         "我 明天 去 北京 ||| コンピューターグラフィックス",
