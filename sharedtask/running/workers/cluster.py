@@ -81,8 +81,8 @@ class ClusterPool:
         self.size, self.command, self.loose = size or JOBS_IN_FLIGHT, uuid.uuid4().hex, loose_file(system)
         self.keeps_state = keeps_state
         self.system = system
-        self._code_digest: Callable[[type[System]], str] = cache(code_digest)
-        self._sources: Callable[[type[System]], Files] = cache(_sources_of)
+        self._code_digest: Callable[..., str] = cache(code_digest)
+        self._sources: Callable[..., Files] = cache(_sources_of)
 
     def run(self, job: Job, report: Report) -> Result:
         from distributed import KilledWorker
