@@ -1,11 +1,12 @@
 """The base of the kinds that have one answer for each item: labels, numbers and texts."""
 
+from __future__ import annotations
+
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 from sharedtask import Batch, InputError, RawBatch, Span, Split, TextFile, UsageError
 from sharedtask.toolkit import quote
@@ -14,19 +15,7 @@ from sharedtask_kinds.item_files import OWN_SUFFIX, ItemReader
 from sharedtask_kinds.sheets import Sheet
 from sharedtask_kinds.stock import BadValue, StockTask
 
-_NOT_FOR_A_LINE = re.compile(r"[\t\n\r\0]|^[{\ufeff]")
-
-
-@dataclass(eq=False)
-class ItemOptions:
-    format: Annotated[Literal["lines", "tsv", "csv", "jsonl"] | None, "Of data files whose names do not tell."] = None
-    columns: Annotated[list[str], "The columns of data files that have no header."] = field(default_factory=list)
-    id: Annotated[str | None, "The column of ids; by default id, idx or index."] = None
-    input: Annotated[list[str], "The column of the text, or one for each text."] = field(default_factory=list)
-    gold: Annotated[list[str], "The column or columns of the gold."] = field(default_factory=list)
-    prediction: Annotated[str | None, "The column of predictions, in a table with several."] = None
-    quoted: Annotated[bool, "TSV files put fields in quotation marks, as CSV does."] = False
-    by_position: Annotated[bool, "Accept predictions whose copy of the text differs, with a note."] = False
+_NOT_FOR_A_LINE = r"[\t\n\r\0]|^[{\ufeff]"
 
 
 class ItemTask(StockTask):
@@ -92,7 +81,7 @@ class ItemTask(StockTask):
     def write_predictions(self, path: Path, inputs: Values, predictions: Values) -> None:
         """An answer a line, after its id if there are ids. Answers that a line cannot hold go in JSON Lines."""
         cells = list(map(self.as_text, predictions))
-        fits_lines = not any(map(_NOT_FOR_A_LINE.search, [*cells, *(inputs.ids or ())]))
+        fits_lines = not any(map(re.compile(_NOT_FOR_A_LINE).search, [*cells, *(inputs.ids or ())]))
         if not (fits_lines and all(map(self.reads_back, predictions))):
             ids = {"id": inputs.ids} if inputs.ids else {}
             _write_json_lines(path, ids | {"prediction": predictions})

@@ -1,51 +1,33 @@
 """The kind `labels`: one label for each item, or several."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 
 import sharedtask
-from sharedtask import Meta, Mistake, Output, Split, Training, UsageError, View
+from sharedtask import Mistake, Output, Split, Training, View
 from sharedtask.toolkit import quote, shortened
 from sharedtask_kinds import label_scores as scoring
 from sharedtask_kinds.columns import Values, text_of
-from sharedtask_kinds.items import ItemOptions, ItemTask
+from sharedtask_kinds.items import ItemTask
 from sharedtask_kinds.sheets import Sheet
-from sharedtask_kinds.stock import TEMPLATES, BadValue, doubt_labels, listing, load_learned, save_learned
+from sharedtask_kinds.stock import TEMPLATES, BadValue, doubt_labels, lazy_options, listing, load_learned, save_learned
 from sharedtask_kinds.views import NONE, Pairs, label_views
 
 _YES, _NO = ("1", "1.0", "true", "yes"), ("0", "0.0", "false", "no")
-
-
-@dataclass(eq=False)
-class LabelOptions(ItemOptions):
-    labels: Annotated[list[str | int], "Every label; any other is refused."] = field(default_factory=list)
-    names: Annotated[list[str], "A name for each of the labels, for views."] = field(default_factory=list)
-    chosen: Annotated[list[str | int], "The labels that the chosen_ scores cover."] = field(default_factory=list)
-    multiple: Annotated[bool, "An item has any number of labels."] = False
-    separator: Annotated[str, Meta(min_length=1), "What stands between an item's labels."] = ","
-
-    def __post_init__(self) -> None:
-        if len(self.gold) > 1:  # a column of 0 and 1 for each label
-            self.multiple, self.labels = True, list(self.gold)
-        self.labels = list(dict.fromkeys(map(str, self.labels)))
-        self.chosen = list(dict.fromkeys(map(str, self.chosen)))
-        if self.names and len(self.names) != len(self.labels):
-            raise UsageError("the option names needs one name for each of the option labels.")
-        if strays := [label for label in self.chosen if label not in self.labels]:
-            raise UsageError(f"the option chosen lists {quote(str(strays[0]))}, which is not in the option labels.")
 
 
 class Labels(ItemTask):
     """An answer is a string or, with `multiple`, a sorted list of strings."""
 
     kind = "labels"
-    Options = LabelOptions
+    Options = lazy_options("LabelOptions")
     scoring_options = ("labels", "chosen", "multiple")
     gold_names = ("label", "labels")
     template = TEMPLATES / "labels"

@@ -1,13 +1,12 @@
 """The `llm` system for the kinds whose `task.toml` says more about an answer than the training data shows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from sharedtask import Training
 from sharedtask.toolkit import Llm
 
 
-@dataclass(kw_only=True)
 class LabelsLlm(Llm):
     """Has a language model on any OpenAI-compatible server choose among the labels, by their names."""
 
@@ -27,7 +26,6 @@ class LabelsLlm(Llm):
         return super().show_answer([self.names.get(label, label) for label in gold])
 
 
-@dataclass(kw_only=True)
 class TextsLlm(Llm):
     """Has a language model on any OpenAI-compatible server write each text."""
 

@@ -1,5 +1,7 @@
 """The kind `numbers`: a number for each item."""
 
+from __future__ import annotations
+
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -13,8 +15,8 @@ import sharedtask
 from sharedtask import Mistake, Output, Split, Table, Training, View
 from sharedtask.toolkit import Floats, quote, shortened
 from sharedtask_kinds.columns import Values, text_of
-from sharedtask_kinds.items import ItemOptions, ItemTask
-from sharedtask_kinds.stock import TEMPLATES, BadValue, load_learned, save_learned
+from sharedtask_kinds.items import ItemTask
+from sharedtask_kinds.stock import TEMPLATES, BadValue, lazy_options, load_learned, save_learned
 
 LARGEST = 1e50
 """So that products of sums of squares stay finite."""
@@ -26,7 +28,7 @@ class Numbers(ItemTask):
     """An answer is a float."""
 
     kind = "numbers"
-    Options = ItemOptions
+    Options = lazy_options("ItemOptions")
     gold_names = ("score", "label")
     template = TEMPLATES / "numbers"
     starter = Path(template, "starter.txt")

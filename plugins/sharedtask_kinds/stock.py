@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -22,6 +23,11 @@ class BadValue(Exception):
 
     def __init__(self, cause: str, remedy: str) -> None:
         self.cause, self.remedy = cause, remedy
+
+
+def lazy_options(name: str) -> Any:
+    """A task's `Options`, imported on first use: every command loads this plugin, and dataclasses are slow to make."""
+    return property(lambda task: getattr(importlib.import_module("sharedtask_kinds.options"), name))
 
 
 class StockTask(Importing[Any, Any], OwnText[Any, Any], Inspecting[Any, Any]):

@@ -1,37 +1,34 @@
 """The kind `tags`: a tag for each token, which may mark spans."""
 
+from __future__ import annotations
+
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 
 import sharedtask
-from sharedtask import Batch, InputError, Meta, Mistake, Output, RawBatch, Sentences, Span, Split, TextFile, View
+from sharedtask import Batch, InputError, Mistake, Output, RawBatch, Sentences, Span, Split, TextFile, View
 from sharedtask.toolkit import in_context, quote, shortened
 from sharedtask_kinds import spans
 from sharedtask_kinds.conll import Columns, is_cell, read_columns, write_columns
-from sharedtask_kinds.stock import TEMPLATES, BadValue, StockTask, doubt_labels, listing, load_learned, save_learned
+from sharedtask_kinds.stock import (
+    TEMPLATES,
+    BadValue,
+    StockTask,
+    doubt_labels,
+    lazy_options,
+    listing,
+    load_learned,
+    save_learned,
+)
 from sharedtask_kinds.views import NONE, Pairs, label_views
 
 _RAW_TOKEN = r"https?://\S+|[@#]?[^\s!-/:-@\[-^`{-~“”‘’…]+(?:['’.-][^\s!-/:-@\[-^`{-~“”‘’…]+)*|\S"
 """An address, a word with any marks inside it, or one mark."""
-
-
-@dataclass(eq=False)
-class TagOptions:
-    spans: Annotated[bool, "Tags mark spans, as B-PER, I-PER and O do."] = True
-    labels: Annotated[list[str], "Every tag, or every type of span; any other is refused."] = field(
-        default_factory=list
-    )
-    token_column: Annotated[int, Meta(ge=1), "Of a file with more than two columns, from 1."] = 1
-    tag_column: Annotated[int | None, Meta(ge=1), "Likewise; by default the last."] = None
-    input: Annotated[str, "In JSON Lines, the key of the tokens."] = "tokens"
-    gold: Annotated[str, "In JSON Lines, the key of the tags."] = "tags"
-    by_position: Annotated[bool, "Accept predictions whose tokens differ, with a note."] = False
 
 
 class Tags(StockTask):
@@ -40,7 +37,7 @@ class Tags(StockTask):
     kind = "tags"
     suffix = ".conll"
     other_suffixes = (".tsv", ".jsonl")
-    Options = TagOptions
+    Options = lazy_options("TagOptions")
     scoring_options = ("spans",)
     template = TEMPLATES / "tags"
 

@@ -1,39 +1,31 @@
 """The kind `texts`: a text for each item, scored against one reference or several."""
 
+from __future__ import annotations
+
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
 from types import MappingProxyType
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import sharedtask
-from sharedtask import Meta, Mistake, Output, Table, View
+from sharedtask import Mistake, Output, Table, View
 from sharedtask.toolkit import quote, shortened
 from sharedtask_kinds.columns import References, Values, references, text_of
 from sharedtask_kinds.item_files import UNNAMED
-from sharedtask_kinds.items import ItemOptions, ItemTask
+from sharedtask_kinds.items import ItemTask
 from sharedtask_kinds.sheets import Sheet
-from sharedtask_kinds.stock import TEMPLATES, BadValue
+from sharedtask_kinds.stock import TEMPLATES, BadValue, lazy_options
 from sharedtask_kinds.translation_scores import Bleu, Chrf
-
-Tokenizer = Literal["13a", "intl", "zh", "char", "none", "ja-mecab", "ko-mecab"]
-
-
-@dataclass(eq=False)
-class TextOptions(ItemOptions):
-    tokenize: Annotated[Tokenizer, "sacreBLEU's tokenizer for BLEU."] = "13a"
-    lowercase: Annotated[bool, "Every score ignores case."] = False
-    word_order: Annotated[int, Meta(ge=0, le=4), "chrF's word n-grams; 2 gives chrF++."] = 0
 
 
 class Texts(ItemTask):
     """An answer is a string. `references(gold)` gives all of an item's references."""
 
     kind = "texts"
-    Options = TextOptions
+    Options = lazy_options("TextOptions")
     scoring_options = ("tokenize", "lowercase", "word_order")
     gold_names = ("reference", "references", "target")
     is_free_text = True

@@ -65,7 +65,7 @@ def check_against_dataset(
     """Check against data that is open already. Of the request, only the subsets, the split and `no_dev` count."""
     wanted = data.select(request.subsets) if request.subsets else []
     files = files.without_data(task, data)
-    split = request.split or split_of_dataset(task, files, data, preferred)
+    split = request.split or split_of_dataset(task, files, data, preferred, wanted)
     return _check(task, files, _protocol(files, data, split, request.no_dev), wanted, reference_files(data))
 
 

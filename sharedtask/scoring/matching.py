@@ -136,7 +136,8 @@ def _match_by_content(
     subset = max(refusals, key=lambda name: refusals[name].line or 0)
     if len({str(refusal) for refusal in refusals.values()}) == 1:
         raise refusals[subset]
-    raise InputError(f"{refusals[subset]}\nThat is read as {subset}; it fits no other subset either (see --subset).")
+    hint = f"That is read as {subset}; it fits no other subset either (see --subset)."
+    raise InputError(f"{refusals[subset]}\n{hint}", refusals[subset].line)
 
 
 def _nothing_found(task: Task, files: PredictionFiles, split: str, subset: str, notes: Sequence[str]) -> NoPredictions:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from sharedtask.base.errors import InputError, SharedTaskError, UsageError
+from sharedtask.base.errors import InputError, UsageError
 from sharedtask.contract.task import Task
 from sharedtask.data.protocol import EvaluationProtocol
 from sharedtask.data.shipped import place_of_gold
@@ -16,11 +16,13 @@ from sharedtask.scoring.matching import match_and_read, subsets_fitting
 from sharedtask.scoring.prediction_files import PredictionFiles
 
 
-def split_of_dataset(task: Task, files: PredictionFiles, data: Data, preferred: Sequence[str] = ()) -> str:
+def split_of_dataset(
+    task: Task, files: PredictionFiles, data: Data, preferred: Sequence[str] = (), wanted: Sequence[str] = ()
+) -> str:
     """The dataset's split that the files are for. Of two that their names tell, it is the first `preferred` one."""
     named = files.named_splits(task)
     if task.fit_tells_split and not (named or preferred or files.mentions_test):
-        return _split_by_fit(task, files, data)
+        return _split_by_fit(task, files, data, wanted)
     if len(named) > 1:
         usable = list(preferred) or [split for split in EVALUATED if _has_gold(data, split)]
     elif files.joined(task) or files.mentions_test:
@@ -46,27 +48,28 @@ def split_of_loose_files(task: Task, files: PredictionFiles, gold: Path | None) 
     return predicted[0] if predicted else None
 
 
-def _split_by_fit(task: Task, files: PredictionFiles, data: Data) -> str:
-    """The one split that the files fit. If they fit none, the nearest one, so that checking them names their fault."""
+def _split_by_fit(task: Task, files: PredictionFiles, data: Data, wanted: Sequence[str]) -> str:
+    """The one split that the files fit. If none, their fault is named for the one that they fit for longest."""
     present = [split for split in EVALUATED if any(data.has(subset, split) for subset in data.parts)]
     if len(present) < 2 or not all(file.path.is_file() for file in files.every_file):
         return present[-1] if present else "dev"
-    lines_reached: dict[str, int] = {}
+    refusals: dict[str, InputError] = {}
     for split in present:
         try:
-            match_and_read(task, files, EvaluationProtocol(data, split, "skip"), wanted=[], notes=[])
+            match_and_read(task, files, EvaluationProtocol(data, split, "skip"), wanted, notes=[])
         except UsageError:  # it fits several subsets, which checking will say
             continue
-        except SharedTaskError as refusal:
-            lines_reached[split] = getattr(refusal, "line", None) or 0
-    fitting = [split for split in present if split not in lines_reached]
+        except InputError as refusal:
+            refusals[split] = refusal
+    fitting = [split for split in present if split not in refusals]
     if len(fitting) > 1:
         raise UsageError("the predictions fit both the dev and the test set.\nChoose with --split.")
     if fitting:
         return fitting[0]
-    nearest = max(reversed(present), key=lines_reached.__getitem__)
-    files.notes.append(f"That is read as {nearest}; it fits no other split either (see --split).")
-    return nearest
+    nearest = max(reversed(present), key=lambda split: refusals[split].line or 0)
+    if len(set(map(str, refusals.values()))) == 1:
+        raise refusals[nearest]
+    raise InputError(f"{refusals[nearest]}\nThat is read as {nearest}; it fits no other split either (see --split).")
 
 
 def _splits_in_prediction_names(task: Task, files: PredictionFiles) -> list[str]:

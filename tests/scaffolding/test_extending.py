@@ -35,7 +35,7 @@ def test_new_projects_pass_their_tests_and_run_unedited(cli, install, tmp_path):
     run = "run --no-log --jobs 1 --format json --task"
     assert cli(run, "multilexnorm-2026", "--system", "my-normalizer").json["overall"]["err"] > 0
     assert {"aer", "exact"} <= cli(run, "wordalign", "--system", "my_aligner").json["overall"].keys()
-    assert cli(run, "chunks", "--system", "most-frequent").json["overall"]["accuracy"] == 87.5
+    assert cli(run, "chunks", "--system", "most-frequent").json["overall"]["span_recall"] == 80
     assert cli(run, "spring", "--system", "mfr").json["task"] == "spring"
 
 
