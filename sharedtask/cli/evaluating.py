@@ -3,14 +3,16 @@
 import sharedtask
 from sharedtask.cli import options as o
 from sharedtask.cli.deriving import Call, calls
+from sharedtask.cli.outcome import AllScores, conclude, show_scores
 from sharedtask.cli.output import Bars, emit, say
-from sharedtask.cli.running import conclude, show_scores
 
 
 @calls("score")
-def score(call: "Call[sharedtask.Run]", output_format: o.Format = o.Formats.table) -> None:
+def score(
+    call: "Call[sharedtask.Run]", all_scores: AllScores = False, output_format: o.Format = o.Formats.table
+) -> None:
     """Score output that was made elsewhere."""
-    with Bars(lambda scored: show_scores(scored, output_format)) as bars:
+    with Bars(lambda scored: show_scores(scored, output_format, all_scores)) as bars:
         conclude(call(observer=bars), output_format)
 
 
