@@ -10,6 +10,8 @@ import numpy as np
 from sharedtask.contract.parts import Mistake
 from sharedtask.text.columns import Ints
 
+Columns = tuple[list[int], list[str], list[str], list[str]]
+
 
 @dataclass(frozen=True)
 class Mistakes:
@@ -21,6 +23,8 @@ class Mistakes:
     """A number for each mistake, equal within this run exactly where input, gold and prediction are."""
     describe: Callable[[int], Mistake]
     """The mistake at an index of these arrays."""
+    describe_many: Callable[[Ints], Columns] | None = None
+    """A faster way to `columns`, for a report, whose search covers every mistake."""
 
     @classmethod
     def of(cls, mistakes: Iterable[Mistake], numbers: dict[Hashable, int]) -> Mistakes:
@@ -40,6 +44,13 @@ class Mistakes:
 
     def __iter__(self) -> Iterator[Mistake]:
         return map(self.describe, range(len(self)))
+
+    def columns(self, indices: Ints) -> Columns:
+        """The rows, inputs, gold and predictions of the mistakes at these indices."""
+        if self.describe_many:
+            return self.describe_many(indices)
+        own = list(map(self.describe, indices.tolist()))
+        return [int(m.row) for m in own], [m.input for m in own], [m.gold for m in own], [m.predicted for m in own]
 
     def most_common(self, limit: int, among: Ints | None = None) -> list[tuple[Mistake, int]]:
         """The first example of each of the most frequent confusions, and how often it is made at these indices."""
