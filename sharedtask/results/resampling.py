@@ -152,13 +152,22 @@ def _units(rows: NDArray[Any], random: np.random.Generator) -> Floats:
     return np.column_stack([np.bincount(blocks, column) for column in rows.T])
 
 
+@lru_cache(maxsize=1)
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
 def _weighted_sums(units: Floats, weights: Callable[[int], NDArray[Any]], resamples: int) -> Iterator[Floats]:
     """For each column of `units`, its sum under each resample's weights."""
     sums = np.zeros((resamples, units.shape[1]))
     if not len(units):
         return iter(sums.T)
     step = _DRAWS_IN_CACHE // len(units)
-    for start in range(0, resamples, step):
-        part = sums[start : start + step]
-        np.matmul(weights(len(part)).astype(float), units, out=part)
+    # The products are small, so further threads only wait for each other: on a busy machine, for ten times as long.
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        for start in range(0, resamples, step):
+            part = sums[start : start + step]
+            np.matmul(weights(len(part)).astype(float), units, out=part)
     return iter(np.ascontiguousarray(sums.T))
