@@ -10,6 +10,7 @@ from sharedtask.base.errors import SharedTaskError, UsageError, printable
 from sharedtask.cli import options as o
 from sharedtask.cli.analysis import show_table
 from sharedtask.cli.deriving import Call, calls
+from sharedtask.cli.outcome import AllScores, conclude, scores_table, show_scores
 from sharedtask.cli.output import Bars, emit, say
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ def run(
     params: o.Params = None,
     seed: Seeds = None,
     train_size: Sizes = None,
+    all_scores: AllScores = False,
     output_format: o.Format = o.Formats.table,
 ) -> None:
     """Train a system, predict, check, score and log.
@@ -43,7 +45,7 @@ def run(
         swept = {"systems": systems, "seeds": seeds, "train_sizes": sizes, "grid": grid, "params": fixed}
         _sweep(call.keywords | swept, output_format)
         return
-    with Bars(lambda scored: show_scores(scored, output_format)) as bars:
+    with Bars(lambda scored: show_scores(scored, output_format, all_scores)) as bars:
         try:
             made = call(system=systems[0], params=fixed, seed=seeds[0], train_size=sizes[0], observer=bars)
             conclude(made, output_format)
@@ -64,35 +66,21 @@ def show(call: Call[Any], output_format: o.Format = o.Formats.table) -> None:
 
 
 @calls("rerun")
-def rerun(call: Call[Any], output_format: o.Format = o.Formats.table) -> None:
+def rerun(call: Call[Any], all_scores: AllScores = False, output_format: o.Format = o.Formats.table) -> None:
     """Make a run again, and report what differs in its setting and its scores."""
     from sharedtask.running.failures import describe_failures
 
     with Bars() as bars:
         result = call(observer=bars)
-    emit(output_format, result.as_json(), result.tables())
+    tables = result.tables()
+    if all_scores and result.run.results:
+        tables.insert(0, scores_table(result.run, output_format, all_scores))
+    emit(output_format, result.as_json(), tables)
     for note in (*result.run.notes, *result.notes):
         say(note)
     conclude(result.run, o.Formats.table)
     if result.run.failed:
         raise SharedTaskError(describe_failures(result.run))
-
-
-def show_scores(run: "Run", output_format: o.Formats) -> None:
-    """A table comes before logging. JSON waits for it, since it holds MLflow's id."""
-    from sharedtask.results.summaries import run_table
-
-    if output_format is not o.Formats.json and run.results:
-        emit(output_format, None, [run_table(run)])
-    for note in [*run.notes, *(run_table(run).captions if output_format in (o.Formats.json, o.Formats.csv) else [])]:
-        say(note)
-
-
-def conclude(run: "Run", output_format: o.Formats) -> None:
-    if output_format is o.Formats.json:
-        emit(output_format, run.as_json(), [])
-    if run.run_dir:
-        say(f"Saved in {run.run_dir}" + (f"\nLogged to MLflow as {run.run_id}" if run.run_id else ""))
 
 
 def _seeds(given: list[str] | None) -> list[int]:

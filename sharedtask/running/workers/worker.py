@@ -72,7 +72,7 @@ class Answers:
     def send(self, event: tuple[Any, ...]) -> None:
         if os.getpid() != self.pid:  # a process that the system forked would garble the stream
             return
-        if event[0] == "progress":
+        if event[0] == "progress" and any(event[1:]):  # a job's mere start must not hold back its first label
             if time.monotonic() - self.last_progress < PROGRESS_INTERVAL:
                 return
             self.last_progress = time.monotonic()
