@@ -51,10 +51,10 @@ def check_system(
         job, examples = _job(opened, system, params or {}, subset, scratch)
         [(name, inputs)] = job.inputs.items()
         given = [inputs, job.train[name].inputs, job.train[name].gold]
-        digests = [column.digest() for column in given]
+        digests = [column[:].digest() for column in given]  # of copies, since a column may remember its own
         fitted = jobs.prepare(job, 1, lambda event: None)
         predictions = _predictions(fitted, job)
-        _require([column.digest() for column in given] == digests, "it changed the data that it was given.")
+        _require([column[:].digest() for column in given] == digests, "it changed the data that it was given.")
         jobs.predict(fitted, job.task, name, inputs[:1])
         jobs.predict(fitted, job.task, name, job.train[name].inputs[:50])
         if deterministic:

@@ -71,7 +71,7 @@ def read_columns(file: TextFile, options: Any, *, lone: str, tagged: bool = True
 
 def _cleaned(block: str, options: Any, has_tabs: bool) -> str:
     """A line that is no token becomes a document's start, which is left out and keeps the lines' numbers."""
-    if "# " in block:
+    if block.startswith("# ") or "\n# " in block:
         block = re.sub(_COMMENT, DOCUMENT_START, block)
     if options.token_column > 1:
         block = re.sub(_NOT_A_WORD + r"\t.*", DOCUMENT_START, block)

@@ -63,13 +63,15 @@ class Tags(StockTask):
 
     def read_predictions(self, file: TextFile, expected: Split[Any]) -> Sentences:
         found = read_columns(file, self.options, lone="tags")
-        if found.tags is None or found.tags.digest() == expected.inputs.digest():
+        if found.tags is None or (found.tokens is None and found.tags.words == expected.inputs.words):
             raise file.error(None, "it holds no tags.", "Give the system's output, not its input.")
         self._check_tokens(found, found.tags, expected.inputs)
         tags = self._checked_tags(found)
         if expected.gold is not None and not self.options.labels:
             first_lines: dict[str, int] = {}
-            for tag, position in zip(tags.words, np.unique(tags.ids, return_index=True)[1], strict=True):
+            # Tags are numbered in order of first use, so each first use is a new maximum.
+            first_uses = np.searchsorted(np.maximum.accumulate(tags.ids), np.arange(len(tags.words)))
+            for tag, position in zip(tags.words, first_uses, strict=True):
                 first_lines.setdefault(self._label_of(tag), int(found.lines[position]))
             first_lines.pop(NONE, None)
             doubt_labels(file, first_lines, {self._label_of(tag) for tag in expected.gold.words} - {NONE})

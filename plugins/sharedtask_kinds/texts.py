@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import zip_longest
 from pathlib import Path
 from types import MappingProxyType
@@ -33,10 +33,18 @@ class Texts(ItemTask):
     starter = Path(template, "starter.txt")
 
     def parse(self, cell: Any) -> str:
-        if not isinstance(cell, str | int) or re.search("[\ud800-\udfff]", str(cell)):
+        if not isinstance(cell, str | int):
             cause = "the text is missing." if cell is None else f"{quote(str(cell))} is not a text."
             raise BadValue(cause, "Give each item one string, if only an empty one.")
         return str(cell).strip()
+
+    def collect(self, output: Iterable[Any], inputs: Values) -> Values:
+        texts = super().collect(output, inputs)
+        for number, text in enumerate(texts, 1):
+            if re.search("[\ud800-\udfff]", text):
+                cause = f"the prediction for item {number} is not valid Unicode: {quote(text)}."
+                raise sharedtask.InputError(f"{cause}\nDecode the system's bytes as UTF-8.")
+        return texts
 
     def parse_gold(self, cells: Sequence[Any]) -> str:
         """A cell may hold a list of references, and items may differ in how many they have."""
@@ -54,9 +62,9 @@ class Texts(ItemTask):
         return tuple(subset.split("-")) if re.fullmatch("[a-z]{2,3}-[a-z]{2,3}", subset) else (subset,)
 
     def mistakes(self, output: Output[Values, Values]) -> Iterator[Mistake]:
-        lowercase = self.for_subset(output.subset).options.lowercase
+        fold: Callable[[str], str] = str.lower if self.for_subset(output.subset).options.lowercase else str
         for row, (gold, predicted) in enumerate(zip(output.gold, output.predictions, strict=True)):
-            if _nearest(gold, predicted, lowercase)[0]:
+            if fold(predicted) not in map(fold, references(gold)):
                 yield Mistake(row, None, *map(shortened, (text_of(output.inputs[row]), str(gold), predicted)))
 
     def error_views(self, outputs: Sequence[Output[Values, Values]], limit: int) -> Iterable[View]:
