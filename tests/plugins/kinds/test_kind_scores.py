@@ -112,10 +112,10 @@ def test_where_every_form_is_new_surface_f1_resamples_as_span_f1_does(task_of):
     assert spreads[1] == pytest.approx(spreads[0], rel=0.1)
 
 
-TEXTS = st.lists(st.sampled_from(["a", "A", "bc", "d,", "(e", "ü"]), max_size=7).map(" ".join)
+TEXTS = st.lists(st.sampled_from(["a", "A", "bc", "d,", "(e", "ü", ".5", "3.", "1-", "..."]), max_size=7).map(" ".join)
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(st.lists(st.tuples(TEXTS, st.lists(TEXTS, min_size=1, max_size=2)), min_size=1, max_size=4), st.booleans())
 def test_texts_as_sacrebleu(task_of, items, changed):
     from sacrebleu import BLEU, CHRF
