@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -28,6 +28,8 @@ class View:
     """It shows examples, which reports leave out for a test split."""
     plot: bool = False
     """Reports also draw the other columns against the first."""
+    grid_of: Callable[[int], Grid | None] | None = None
+    """The grid of the table's row at a position, which a report draws when that row is chosen."""
 
 
 class Mark(NamedTuple):
