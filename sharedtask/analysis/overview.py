@@ -23,6 +23,7 @@ from sharedtask.contract.task import Split, Task
 from sharedtask.display.tables import Cell, Table
 from sharedtask.display.views import View
 from sharedtask.results.measures import Measure
+from sharedtask.results.record import ScoreInfo
 from sharedtask.results.resampling import Counted
 from sharedtask.results.scores import count, join_counts, pooled_weights, subset_weights
 from sharedtask.results.token_blocks import per_sentence
@@ -130,16 +131,19 @@ def _difficulty(subsets: Sequence[_Subset]) -> Table:
 
 
 def _oracle(task: Task, subsets: Sequence[_Subset]) -> Table:
+    by_name = {subset.name: subset for subset in subsets}
     columns = {subset.name: subset.info for subset in subsets}
     title = subsets[0].info.label if len({info.label for info in columns.values()}) == 1 else "Scores"
     table = Table(f"{title} of the systems together", ["Subset", "Best system", "Best", "Majority vote", "Oracle"])
     scores: dict[str, list[float]] = {}
+    counts: dict[str, list[Counted]] = {}
     units = set()
     for subset in subsets:
         combined = combine(subset.outputs, subset.best_systems)
         label, best = next(iter(subset.runs.items()))
         try:
-            values = [subset.measure.value(subset.counts(made)).item() for made in (combined.vote, combined.oracle)]
+            counts[subset.name] = [subset.counts(made) for made in (combined.vote, combined.oracle)]
+            values = [subset.measure.value(counted).item() for counted in counts[subset.name]]
         except SharedTaskError:  # its message may quote gold
             table.captions.append(f"On {subset.name} the systems' choices do not combine into a valid prediction.")
             continue
@@ -148,17 +152,40 @@ def _oracle(task: Task, subsets: Sequence[_Subset]) -> Table:
         cells = [Cell(value, digits=subset.info.decimals) for value in scores[subset.name]]
         table.rows.append([column_heading(subset.name, columns, columns), label, *cells])
         units.add(combined.unit)
-    if len(scores) == len(subsets) > 1:
-        weights = subset_weights(task.rules, scores)
-        if pooled_weights(task.rules, weights) == weights:
-            means = np.average(list(scores.values()), axis=0, weights=list(weights.values())).tolist()
-            table.footer = [["average", None, *(Cell(mean, digits=subsets[0].info.decimals) for mean in means)]]
+    is_whole = len(scores) == len(subsets) > 1
+    weights = pooled_weights(task.rules, subset_weights(task.rules, scores)) if scores else {}
+    for group in [part for part in weights if part not in by_name]:
+        members = [by_name[member] for member in task.rules.groups[group]]
+        label, columns[group], scores[group] = _pooled_oracle(task, group, members, counts)
+        cells = [Cell(value, digits=columns[group].decimals) for value in scores[group]]
+        table.rows.append([column_heading(group, columns, by_name), label, *cells])
+    if is_whole:
+        shares = {part: weight for part, weight in weights.items() if weight}
+        means = np.average([scores[part] for part in shares], axis=0, weights=list(shares.values())).tolist()
+        table.footer = [["average", None, *(Cell(mean, digits=subsets[0].info.decimals) for mean in means)]]
     if units:
         table.captions.append(
             f"Both choose among the systems for each {' or '.join(sorted(units))}. A tied vote goes to the better "
             "system, and the oracle knows the gold."
         )
     return table
+
+
+def _pooled_oracle(
+    task: Task, group: str, members: Sequence[_Subset], counts: Mapping[str, Sequence[Counted]]
+) -> tuple[str, ScoreInfo, list[float]]:
+    """A pooled group's best system, its kind of score, and the scores of that system, the vote and the oracle."""
+    first = members[0]
+    run = next(iter(first.runs.values())).run
+    measure = Measure.of(task, run, first.score, group)
+    info = run.score_info[measure.score]
+    stored = {label: entry.run.groups.get(group, {}).get(measure.score) for label, entry in first.runs.items()}
+    defined = {label: value for label, value in stored.items() if value is not None}
+    choose = min if info.lower_is_better else max
+    label = choose(defined, key=defined.__getitem__, default="")
+    vote_and_oracle = zip(*(counts[member.name] for member in members), strict=True)
+    values = [measure.value(join_counts(tables)).item() for tables in vote_and_oracle]
+    return label, info, [defined.get(label, math.nan), *values]
 
 
 def _alike(subsets: Sequence[_Subset]) -> Table:
