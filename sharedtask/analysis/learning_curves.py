@@ -13,6 +13,7 @@ from sharedtask.analysis.seeds import setting_of
 from sharedtask.analysis.table_rows import comparable_groups
 from sharedtask.analysis.tabulating import standing, tabulate
 from sharedtask.contract.task import Task
+from sharedtask.display.charts import Dot, Plot
 from sharedtask.display.tables import Cell, Table
 from sharedtask.results.labels import labels_of
 from sharedtask.results.record import ScoreInfo
@@ -46,6 +47,20 @@ class LearningCurves:
                 figures = [Cell(value, digits=self.score_info.decimals) for value in (point.mean, point.sd)]
                 table.rows.append([label, point.train_size or "all", *figures, point.runs])
         return table
+
+    def plot(self) -> Plot:
+        """Sizes on a logarithmic scale. All of the data, whose size differs by subset, stands one step further."""
+        sizes = {point.train_size for points in self.by_system.values() for point in points}
+        places: dict[int | None, float] = {size: math.log(size) for size in sorted(filter(None, sizes))}
+        if None in sizes:
+            first, last = min(places.values(), default=0), max(places.values(), default=0)
+            places[None] = last + max((last - first) / 3, 1)
+        series = {
+            label: [Dot(places[point.train_size], point.mean, point.sd) for point in points]
+            for label, points in self.by_system.items()
+        }
+        ticks = {place: f"{size:,}" if size else "all" for size, place in places.items()}
+        return Plot("Training sentences", ticks, series)
 
 
 def learning_curves(

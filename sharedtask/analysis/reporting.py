@@ -5,32 +5,35 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import UTC, datetime
-from functools import cache, partial
 from itertools import combinations
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 from sharedtask.analysis.board_significance import BoardSignificance
-from sharedtask.analysis.boards import Board, Leaderboard, Row
+from sharedtask.analysis.boards import Leaderboard, Row
 from sharedtask.analysis.keywords import Examples, Limit
+from sharedtask.analysis.learning_curves import learning_curves
+from sharedtask.analysis.overview import overview_views, ranked_field
 from sharedtask.analysis.ranking import BoardRequest, rank_runs
-from sharedtask.analysis.run_views import views_of
+from sharedtask.analysis.report_errors import ErrorBrowser
+from sharedtask.analysis.report_sections import Section, sections_of
+from sharedtask.analysis.score_columns import interval_cell
 from sharedtask.base.errors import InputError, SharedTaskError, UsageError
 from sharedtask.base.files import atomic
 from sharedtask.base.keywords import Keyword, command_taking
+from sharedtask.contract.parts import Output
 from sharedtask.contract.task import Task
 from sharedtask.data import keywords
 from sharedtask.discovery.registry import get_task
 from sharedtask.display.pages import render
-from sharedtask.display.views import View
-from sharedtask.results.significance import Difference, adjust
+from sharedtask.results.significance import adjust
 from sharedtask.tracking import keywords as stored
 from sharedtask.tracking.gold import GoldFinder, GoldNotFound
+from sharedtask.tracking.lookup import StoredRun
 from sharedtask.tracking.withholding import gold_may_be_withheld
 
 DETAILED_RUNS = 8
 EXAMPLES = 20
-ALL_SUBSETS = "all subsets"
 _OWN_PAGE = b'<meta name="generator" content="sharedtask '
 
 
@@ -46,47 +49,16 @@ class Report:
         return {"path": str(self.path), "boards": len(self.leaderboard.boards), "notes": self.notes}
 
 
-class Shade(NamedTuple):
-    """A cell of a heat map."""
+@dataclass(kw_only=True)
+class _KeepingFinder(GoldFinder):
+    """Reads each run's predictions once, for both its own errors and the overview."""
 
-    value: float
-    heat: float
-    """From 0 for a column's worst score to 1 for its best, by rank, so that one outlier cannot flatten the rest."""
+    outputs: dict[tuple[StoredRun, str], Output] = field(default_factory=dict)
 
-
-@dataclass
-class Section:
-    """Boards that share a heat map: one that ranks an average, or those that each rank one subset of a dataset."""
-
-    boards: list[Board]
-    errors: dict[tuple[str, str], list[View]] = field(default_factory=dict)
-    """By run and subset."""
-    matrices: dict[Board, dict[tuple[Row, Row], Difference]] = field(default_factory=dict)
-    """The first run's score less the second's, for each pair of a board's leading runs."""
-    notes: list[str] = field(default_factory=list)
-
-    @property
-    def title(self) -> str:
-        return self.boards[0].setting
-
-    def heat_map(self) -> list[tuple[str, dict[str, Shade]]]:
-        """For each subset, the shade of each run's label."""
-        return [(subset, _shades(board, subset)) for board in self.boards for subset in board.weights]
-
-
-def _shades(board: Board, subset: str) -> dict[str, Shade]:
-    rows = [row for row in board.rows if row.subsets.get(subset, {}).get(board.score) is not None]
-    merits = sorted({board.merit(row.subsets[subset]) for row in rows if subset not in row.contaminated})
-    shades = {}
-    for row in rows:
-        if subset in row.contaminated:
-            heat = 0.0
-        elif len(merits) > 1:
-            heat = merits.index(board.merit(row.subsets[subset])) / (len(merits) - 1)
-        else:
-            heat = 0.5
-        shades[row.label] = Shade(row.subsets[subset][board.score] or 0.0, heat)
-    return shades
+    def output(self, task: Task, entry: StoredRun, subset: str) -> Output:
+        if (entry, subset) not in self.outputs:
+            self.outputs[entry, subset] = super().output(task, entry, subset)
+        return self.outputs[entry, subset]
 
 
 @dataclass(frozen=True)
@@ -116,43 +88,38 @@ def report(request: ReportRequest) -> Report:
     task = get_task(request.task)
     path = Path(request.out).absolute()
     _check_destination(path)
-    finder = GoldFinder(
+    finder = _KeepingFinder(
         data=request.data, gold=request.gold, inputs=request.inputs, options=request.options, encoding=request.encoding
     )
     ranked = rank_runs(task, request, finder, public=True)
     if not ranked.boards:
         raise InputError("\n".join(["there is nothing to report.", *ranked.notes]))
-    sections = _sections(ranked.boards)
+    sections = sections_of(task, ranked.boards)
     notes = list(ranked.notes)
     for section in sections:
         notes += _add_details(task, section, request, finder)
+        finder.outputs.clear()
+    curves = learning_curves(task, request.split, request.dataset, request.track)
     made = datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC")
-    page = render("report.html", task=task, sections=sections, notes=ranked.notes, made=made)
+    parts = {"sections": sections, "curves": curves, "notes": ranked.notes}
+    page = render("report.html", task=task, made=made, interval_cell=interval_cell, **parts)
     with atomic(path) as draft:
         draft.write_text(page, encoding="utf-8")
     return Report(path, ranked, list(dict.fromkeys(notes)))
 
 
-def _sections(boards: Sequence[Board]) -> list[Section]:
-    sections: dict[object, Section] = {}
-    for board in boards:
-        ranks_one_subset = board.scope in board.weights
-        key = (board.setting, board.sample) if ranks_one_subset else board
-        sections.setdefault(key, Section([])).boards.append(board)
-    return list(sections.values())
-
-
 def _add_details(task: Task, section: Section, request: ReportRequest, finder: GoldFinder) -> list[str]:
-    """Add the significance matrices and the errors. Returns what went wrong."""
+    """Add the significance matrices, the errors and the overview. Returns what went wrong."""
     shown = request.examples
     if shown is None:
         runs = [entry.run for board in section.boards for row in board.rows for entry in row.entries]
         shown = not any(gold_may_be_withheld(run, task) for run in runs)
-    problems = []
-    for board in section.boards:
-        leading = [row for row in board.rows if row.entries][: request.detailed]
-        _add_matrix(section, BoardSignificance(task, board, finder), [row for row in leading if row.rank])
-        problems += _add_errors(task, section, leading, finder, request.limit if shown else 0, shown)
+    leading = {board: [row for row in board.rows if row.entries][: request.detailed] for board in section.boards}
+    for board, rows in leading.items():
+        _add_matrix(section, BoardSignificance(task, board, finder), [row for row in rows if row.rank])
+    detailed = [row for rows in leading.values() for row in rows]
+    problems = _add_errors(task, section, detailed, finder, request.limit, shown)
+    problems += _add_overview(task, section, request, finder, shown)
     if not shown:
         section.notes.append("Examples are left out, since they reveal the gold. --examples adds them.")
     return problems
@@ -186,24 +153,35 @@ def _add_errors(
     task: Task, section: Section, rows: Sequence[Row], finder: GoldFinder, limit: int, shown: bool
 ) -> list[str]:
     """Returns what went wrong in full. The page, which may be passed on, gets it without this machine's paths."""
-    problems = []
+    runs = {row.label: section.runs_of(row.label) for row in rows}
+    section.errors = ErrorBrowser(task, finder, limit, shown, shares=sum(map(len, runs.values())))
     for row in rows:
-        entry = row.entries[-1]
         if row.is_mean:
-            section.notes.append(f"The errors of {row.label} are those of its latest seed, the run {entry.short_id}.")
-        output = cache(partial(finder.output, task, entry))
-        choices = {subset: [subset] for subset in row.subsets}
-        if len(choices) > 1:
-            choices = {ALL_SUBSETS: list(row.subsets)} | choices
+            latest = row.entries[-1].short_id
+            section.notes.append(f"The errors of {row.label} are those of its latest seed, the run {latest}.")
+    problems = []
+    for label, own in runs.items():
         try:
-            for name, members in choices.items():
-                views = views_of(task, entry, finder, list(map(output, members)), limit)
-                key = (row.label, name)
-                if key in section.errors:
-                    key = (f"{row.label} ({entry.short_id})", name)
-                section.errors[key] = [view for view in views if shown or not view.reveals_gold]
+            section.errors.add(label, own)
         except SharedTaskError as error:
-            problems.append(f"No errors are shown for {row.label}: {error}")
+            problems.append(f"No errors are shown for {label}: {error}")
             missing = "gold is" if isinstance(error, GoldNotFound) else "predictions are"
-            section.notes.append(f"No errors are shown for {row.label}, whose {missing} not at hand.")
+            section.notes.append(f"No errors are shown for {label}, whose {missing} not at hand.")
     return problems
+
+
+def _add_overview(task: Task, section: Section, request: ReportRequest, finder: GoldFinder, shown: bool) -> list[str]:
+    """Of the ranked runs whose errors are shown. Returns what went wrong."""
+    at_hand = {(panel.label, panel.subset) for panel in section.errors.panels} if section.errors else set()
+    ranked = ranked_field(section.boards)
+    runs = {
+        subset: {label: entry for label, entry in own.items() if (label, subset) in at_hand}
+        for subset, own in ranked.items()
+    }
+    try:
+        section.overview = overview_views(task, runs, finder, request.limit, examples=shown)
+    except SharedTaskError as error:
+        return [f"The systems are not shown together: {error}"]
+    if runs != ranked:
+        section.overview_notes.append("These are the ranked runs whose errors are shown below; --detailed adds more.")
+    return []

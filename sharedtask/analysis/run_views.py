@@ -18,15 +18,21 @@ from sharedtask.tracking.lookup import StoredRun
 
 
 def views_of(task: Task, entry: StoredRun, finder: GoldFinder, outputs: Sequence[Output], limit: int) -> list[View]:
-    run = entry.run
+    return views_across(task, [(entry, output) for output in outputs], finder, limit)
+
+
+def views_across(task: Task, runs: Sequence[tuple[StoredRun, Output]], finder: GoldFinder, limit: int) -> list[View]:
+    """Of comparable runs, each on another subset."""
+    run = runs[0][0].run
+    outputs = [output for _, output in runs]
     task = finder.task_of(task, run)
     if (own := task_part(task, Inspecting).error_views(outputs, limit)) is not None:
         return list(own)
     score = viewed_score(task, run)
     columns = column_scores(task.rules, run.score_info, score, [output.subset for output in outputs])
     scored = []
-    for output in outputs:
-        measure = Measure.of(task, run, score, output.subset)
+    for entry, output in runs:
+        measure = Measure.of(task, entry.run, score, output.subset)
         counts = per_sentence(finder.counts(task, entry, output.subset, measure), output.inputs)
         scored.append(generic_views.Scored(output, list(mistakes_of(task, output, {})), counts, measure))
     return generic_views.views(scored, common_score(columns, run.score_info[score]), limit)

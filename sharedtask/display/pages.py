@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import base64
+import gzip
 import hashlib
+import json
 from functools import cache
 from typing import Any
 
@@ -11,8 +13,8 @@ import jinja2
 
 from sharedtask.base.errors import printable
 from sharedtask.base.version import __version__
-from sharedtask.display.charts import Axis
-from sharedtask.display.tables import Cell, interval_text, p_cell
+from sharedtask.display.charts import Axis, Plot
+from sharedtask.display.tables import Cell, p_cell
 from sharedtask.display.views import Grid
 
 
@@ -31,10 +33,10 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         finalize=_as_shown,
     )
-    environment.filters |= {"figure": lambda value: Cell(value).text(), "interval": interval_text}
+    environment.filters |= {"figure": lambda value, digits=2: Cell(value, digits=digits).text(), "packed": _packed}
     environment.filters |= {"p": lambda value: p_cell(value).text(), "digest": _script_digest}
     environment.tests["grid"] = lambda table: isinstance(table, Grid)
-    environment.globals |= {"Axis": Axis, "version": __version__}
+    environment.globals |= {"Axis": Axis, "Plot": Plot, "version": __version__}
     environment.globals["source"] = lambda name: loader.get_source(environment, name)[0]
     return environment
 
@@ -44,6 +46,11 @@ def _as_shown(value: Any) -> Any:
     if value is None:
         return ""
     return printable(value) if type(value) is str else value
+
+
+def _packed(value: Any) -> str:
+    """Data for a page's script: JSON, compressed, in Base64, which has no character that could end an element."""
+    return base64.b64encode(gzip.compress(json.dumps(value, separators=(",", ":")).encode(), 4, mtime=0)).decode()
 
 
 def _script_digest(script: str) -> str:
