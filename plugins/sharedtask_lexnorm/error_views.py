@@ -56,7 +56,20 @@ class Decisions:
             raw, gold, predicted = (shortened(column.words[column.ids[token]] or nothing) for column in columns)
             return Mistake(row, position, raw, gold, predicted, in_context(output.inputs.item(row), position))
 
-        return Mistakes(tokens, _numbered(*(column.ids[tokens] for column in columns), is_deleted), describe)
+        def describe_many(indices: Ints) -> tuple[list[int], list[str], list[str], list[str]]:
+            chosen = tokens[indices]
+            nothing = ["(deleted)" if is_first else "(merged)" for is_first in is_deleted[indices].tolist()]
+            raw, gold, predicted = (
+                [
+                    shortened(column.words[n] or blank)
+                    for n, blank in zip(column.ids[chosen].tolist(), nothing, strict=True)
+                ]
+                for column in columns
+            )
+            return (output.inputs.offsets.searchsorted(chosen, "right") - 1).tolist(), raw, gold, predicted
+
+        confusions = _numbered(*(column.ids[tokens] for column in columns), is_deleted)
+        return Mistakes(tokens, confusions, describe, describe_many)
 
     def kinds(self) -> Ints:
         """Of the gold's change or, for an over-normalized word, of the system's."""
