@@ -6,6 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,7 @@ DISTANCES = {"under 5%": 0, "5-10%": 0.05, "10-20%": 0.1, "20-40%": 0.2, "40% or
 THRESHOLDS = np.arange(20) / 20
 EXAMPLES_PER_GRID = 4
 LONGEST_GRID = 60
+LONGEST_IN_REPORT = 300
 _HEADINGS = ["Predicted", "Wrong", "Sure", "Missed", "P(P)", "R(S)", "AER"]
 
 
@@ -165,16 +167,25 @@ def _worst(judged: Sequence[Judged], limit: int) -> Iterator[View]:
         rows = np.argsort(-errors, kind="stable")[:limit].tolist()
         found += [(int(errors[row]), each, row, counts[row], lengths) for row in rows if errors[row]]
     table = Table("The sentence pairs with the most errors", ["Subset", "Sentence", *_HEADINGS], key_columns=2)
-    grids: list[Grid] = []
-    for _, each, row, counts, lengths in sorted(found, key=lambda item: -item[0])[:limit]:
-        number, figures = str(each.output.inputs.numbers[row]), _figures(counts)
-        table.rows.append([each.output.subset, number, *figures])
-        if len(grids) < math.ceil(limit / EXAMPLES_PER_GRID) and max(side[row] for side in lengths) <= LONGEST_GRID:
-            grids.append(_grid(each, row, lengths, f"{each.output.subset}, sentence {number}: AER {figures[-1]:.2f}"))
+    listed = sorted(found, key=lambda item: -item[0])[:limit]
+    for _, each, row, counts, _ in listed:
+        table.rows.append([each.output.subset, str(each.output.inputs.numbers[row]), *_figures(counts)])
+
+    def grid_of(position: int, longest: int = LONGEST_IN_REPORT) -> Grid | None:
+        _, each, row, _, lengths = listed[position]
+        subset, number, *_, aer = table.rows[position]
+        if max(side[row] for side in lengths) > longest:
+            return None
+        return _grid(each, row, lengths, f"{subset}, sentence {number}: AER {aer:.2f}")
+
     if table.rows:
-        table.captions = [f"The first few with up to {LONGEST_GRID} tokens a side are drawn as grids."]
-    yield View("worst", table)
-    yield from (View("grids", grid) for grid in grids)
+        table.captions = [
+            f"The terminal draws grids of the first few with up to {LONGEST_GRID} tokens a side, and a report of any "
+            f"with up to {LONGEST_IN_REPORT}."
+        ]
+    yield View("worst", table, grid_of=grid_of)
+    grids = filter(None, (grid_of(position, LONGEST_GRID) for position in range(len(listed))))
+    yield from (View("grids", grid) for grid in islice(grids, math.ceil(limit / EXAMPLES_PER_GRID)))
 
 
 def _grid(judged: Judged, row: int, lengths: Sequence[Ints], title: str) -> Grid:
