@@ -23,6 +23,8 @@ KINDS = ("case", "diacritics", "lengthening", "split", "merge", "other")
 _HEADINGS = ["Needed", "Right", "Missed", "Wrong candidate", "Over-normalized", "ERR"]
 # Letters that Unicode does not decompose into a base and an accent.
 _BASE_LETTERS = str.maketrans("đıłøħ", "diloh")
+_decisions: WeakKeyDictionary[Output, dict[bool, tuple[Ints, Ints]]] = WeakKeyDictionary()
+"""A report needs an output's decisions for its views, its search and its overview."""
 
 
 @dataclass(frozen=True)
@@ -35,11 +37,14 @@ class Decisions:
 
     @classmethod
     def of(cls, output: Output, ignore_case: bool) -> Decisions:
-        raw, gold, predicted = word_numbers((output.inputs, output.gold, output.predictions), ignore_case)
-        tokens = np.flatnonzero((gold != raw) | (predicted != raw))
-        raw, gold, predicted = raw[tokens], gold[tokens], predicted[tokens]
-        outcomes = np.select([predicted == gold, gold == raw, predicted == raw], [RIGHT, OVER, MISSED], WRONG)
-        return cls(output, tokens, outcomes)
+        kept = _decisions.setdefault(output, {})
+        if ignore_case not in kept:
+            raw, gold, predicted = word_numbers((output.inputs, output.gold, output.predictions), ignore_case)
+            tokens = np.flatnonzero((gold != raw) | (predicted != raw))
+            raw, gold, predicted = raw[tokens], gold[tokens], predicted[tokens]
+            outcomes = np.select([predicted == gold, gold == raw, predicted == raw], [RIGHT, OVER, MISSED], WRONG)
+            kept[ignore_case] = tokens, outcomes
+        return cls(output, *kept[ignore_case])
 
     def mistakes(self) -> Mistakes:
         output = self.output

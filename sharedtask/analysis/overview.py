@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -18,7 +16,7 @@ from sharedtask.analysis.score_columns import column_heading
 from sharedtask.base.errors import SharedTaskError
 from sharedtask.contract.metric import ListMetric, totals_of
 from sharedtask.contract.mistakes import Mistakes
-from sharedtask.contract.parts import Mistake, Output
+from sharedtask.contract.parts import Output
 from sharedtask.contract.task import Split, Task
 from sharedtask.display.tables import Cell, Table
 from sharedtask.display.views import View
@@ -27,7 +25,7 @@ from sharedtask.results.record import ScoreInfo
 from sharedtask.results.resampling import Counted
 from sharedtask.results.scores import count, join_counts, pooled_weights, subset_weights
 from sharedtask.results.token_blocks import per_sentence
-from sharedtask.text.columns import Ints
+from sharedtask.text.columns import Flags, Ints, Sentences, number_words
 from sharedtask.tracking.gold import GoldFinder
 from sharedtask.tracking.lookup import StoredRun
 
@@ -85,15 +83,18 @@ class _Subset:
         return -math.inf if value is None else self.sign * value
 
     @cached_property
-    def neutral_places(self) -> set[int]:
+    def neutral_places(self) -> Ints:
         """Where it is a mistake to commit to nothing."""
         output = self.outputs[0]
-        predictions = [self.task.neutral(given) for given in output.inputs]
-        if all(prediction is not None for prediction in predictions):
-            with suppress(SharedTaskError):
-                neutral = replace(output, predictions=self.task.collect(predictions, output.inputs))
-                return set(self.mistakes_in(neutral).places.tolist())
-        return set()
+        predictions: Sequence[object] = output.inputs  # if they are neutral themselves, they need no taking apart
+        if not isinstance(output.inputs, Sentences) or any(self.task.neutral(one) != one for one in output.inputs):
+            predictions = [self.task.neutral(given) for given in output.inputs]
+            if any(prediction is None for prediction in predictions):
+                return np.zeros(0, int)
+        try:
+            return self.mistakes_in(replace(output, predictions=self.task.collect(predictions, output.inputs))).places
+        except SharedTaskError:
+            return np.zeros(0, int)
 
     def counts(self, predictions: Sequence[object]) -> Counted:
         output, metric = self.outputs[0], self.measure.metric
@@ -225,52 +226,58 @@ def _unsolved(subsets: Sequence[_Subset], limit: int) -> Table:
 
 
 @dataclass(frozen=True)
-class _Agreement:
-    """A place where nearly all systems give the same answer, which is not the gold."""
+class _Agreements:
+    """The places of a subset where nearly all systems give the same answer, which is not the gold."""
 
     subset: _Subset
-    mistake: Mistake
-    systems: int
-    is_neutral: bool
+    systems: Ints
+    is_neutral: Flags
     """The gold asks for a decision there, and systems often agree only in missing one."""
+    examples: Ints
+    """A row for each place: a run that gives the answer, and the index among its mistakes."""
 
+    @classmethod
+    def of(cls, subset: _Subset) -> _Agreements:
+        needed = math.ceil(NEARLY_ALL * len(subset.runs))
+        candidates = subset.places[subset.wrong >= needed]
+        numbers: dict[str, int] = {}
+        places, answers, examples = [], [], []
+        for run, own in enumerate(subset.mistakes):
+            indices = np.flatnonzero(np.isin(own.places, candidates))
+            _, firsts, which = np.unique(own.confusions[indices], return_index=True, return_inverse=True)
+            *_, predicted = own.columns(indices[firsts])
+            places.append(own.places[indices].astype(np.int64))
+            answers.append(number_words(predicted, numbers)[which])
+            examples.append(np.column_stack([np.full(len(indices), run), indices]))
+        every_place = np.concatenate(places)
+        pairs = every_place * len(numbers) + np.concatenate(answers)
+        _, firsts, systems = np.unique(pairs, return_index=True, return_counts=True)
+        firsts, systems = firsts[systems >= needed], systems[systems >= needed]
+        is_neutral = np.isin(every_place[firsts], subset.neutral_places if len(firsts) else [])
+        return cls(subset, systems, is_neutral, np.concatenate(examples)[firsts])
 
-def _agreements(subset: _Subset) -> Iterator[_Agreement]:
-    needed = math.ceil(NEARLY_ALL * len(subset.runs))
-    candidates = subset.places[subset.wrong >= needed]
-    answers: dict[int, Counter[str]] = {place: Counter() for place in candidates.tolist()}
-    examples: dict[tuple[int, str], tuple[Mistakes, int]] = {}
-    for own in subset.mistakes:
-        given: dict[int, str] = {}
-        indices = np.flatnonzero(np.isin(own.places, candidates))
-        for index, place, confusion in np.column_stack(
-            [indices, own.places[indices], own.confusions[indices]]
-        ).tolist():
-            if confusion not in given:
-                given[confusion] = own.describe(index).predicted
-            answers[place][given[confusion]] += 1
-            examples.setdefault((place, given[confusion]), (own, index))
-    for place, times in answers.items():
-        [(answer, systems)] = times.most_common(1)
-        if systems >= needed:
-            own, index = examples[place, answer]
-            yield _Agreement(subset, own.describe(index), systems, place in subset.neutral_places)
+    def priority(self, index: int) -> tuple[bool, float]:
+        return bool(self.is_neutral[index]), -int(self.systems[index]) / len(self.subset.runs)
 
 
 def _suspects(subsets: Sequence[_Subset], limit: int) -> Table:
-    found = [agreement for subset in subsets for agreement in _agreements(subset)]
-    found.sort(key=lambda each: (each.is_neutral, -each.systems / len(each.subset.runs)))
+    found = list(map(_Agreements.of, subsets))
+    leading = [(each, index) for each in found for index in np.lexsort((-each.systems, each.is_neutral))[:limit]]
+    leading.sort(key=lambda item: item[0].priority(item[1]))
+    total = sum(len(each.systems) for each in found)
     headings = ["Subset", "Sentence", "Input", "Gold", "They gave", "Systems", "In context"]
     table = Table("Where nearly all agree against the gold", headings, key_columns=2)
-    for each in found[:limit]:
-        mistake, share = each.mistake, f"{each.systems} of {len(each.subset.runs)}"
+    for each, index in leading[:limit]:
+        run, example = each.examples[index].tolist()
+        mistake = each.subset.mistakes[run].describe(example)
+        share = f"{each.systems[index]} of {len(each.subset.runs)}"
         texts = mistake.input, mistake.gold, mistake.predicted
         table.rows.append([each.subset.name, mistake.row + 1, *texts, share, mistake.context or None])
     table.captions = [
-        f"At least {NEARLY_ALL:.0%} of the systems give the same answer in {len(found):,} such places. These are "
+        f"At least {NEARLY_ALL:.0%} of the systems give the same answer in {total:,} such places. These are "
         "worth checking for annotation errors."
     ]
-    if any(each.is_neutral for each in found):
+    if any(each.is_neutral.any() for each in found):
         table.captions.append("Those come first where the systems make a decision that the gold does not ask for.")
     return _without_empty_context(table)
 

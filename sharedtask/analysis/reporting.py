@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import UTC, datetime
-from itertools import combinations
+from itertools import combinations, pairwise
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -26,7 +26,7 @@ from sharedtask.contract.task import Task
 from sharedtask.data import keywords
 from sharedtask.discovery.registry import get_task
 from sharedtask.display.pages import render
-from sharedtask.results.significance import adjust
+from sharedtask.results.significance import Difference, adjust
 from sharedtask.tracking import keywords as stored
 from sharedtask.tracking.gold import GoldFinder, GoldNotFound
 from sharedtask.tracking.lookup import StoredRun
@@ -137,8 +137,16 @@ def _check_destination(path: Path) -> None:
 
 def _add_matrix(section: Section, tester: BoardSignificance, rows: Sequence[Row]) -> None:
     board = tester.board
+    below = dict(pairwise(rows))
+
+    def difference(a: Row, b: Row) -> Difference:
+        upper, lower = a.overall.get(board.score), b.overall.get(board.score)
+        if below[a] is not b or a.p_value_next is None or upper is None or lower is None:
+            return tester.difference(b, a)
+        return Difference(a=lower, b=upper, difference=upper - lower, p_value=a.p_value_next)  # the board's own test
+
     try:
-        tests = {(a, b): tester.difference(b, a) for a, b in combinations(rows, 2)}
+        tests = {(a, b): difference(a, b) for a, b in combinations(rows, 2)}
     except SharedTaskError as error:
         board.notes.append(f"No significance matrix: {' '.join(str(error).splitlines())}")
         return
