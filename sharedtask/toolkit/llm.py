@@ -13,11 +13,12 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
 from sharedtask.base.errors import InputError, UsageError, quote
+from sharedtask.base.redaction import HIDDEN, public_params
 from sharedtask.contract.parameters import Meta
 from sharedtask.contract.system import BadPrediction, System, Training
 from sharedtask.contract.task import Task
 from sharedtask.toolkit.answers import AnswerShape, MalformedReply, as_text
-from sharedtask.toolkit.chat import Chat, Messages, NotACompletion, Reply, RequestRefused, check_server
+from sharedtask.toolkit.chat import KEY_VARIABLE, Chat, Messages, NotACompletion, Reply, RequestRefused, check_server
 from sharedtask.toolkit.prompts import SimilarTexts, answer_in, fill, read_template
 
 PLACEHOLDERS = ("input", "examples", "languages", "task", "format")
@@ -201,12 +202,15 @@ class Llm(System):
 def _more_fields(request: str) -> dict[str, Any]:
     try:
         fields = json.loads(request)
+        public = public_params({"request": fields})
     except (ValueError, RecursionError):
         fields = None
     if not isinstance(fields, dict):
         raise UsageError("request is not a JSON object.\nWrite it as in --param 'request={\"top_p\": 0.9}'.")
     if taken := sorted(fields.keys() & {"model", "messages", "stream"}):
         raise UsageError(f"request cannot set {taken[0]}.\nThe system sets model and messages, and does not stream.")
+    if HIDDEN in str(public):
+        raise UsageError(f"request holds a secret, and would be logged as it is.\nPut the key in {KEY_VARIABLE}.")
     return fields
 
 

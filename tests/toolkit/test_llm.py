@@ -205,6 +205,8 @@ def test_mistakes_are_refused_before_any_request(ask, cli, stub, write, monkeypa
         ("prompt=bare.txt", "has no {input}"),
         ("request=top_p", "not a JSON object"),
         ('request={"model": "undeclared"}', "cannot set model"),
+        (f'request={{"api_key": "{KEY}"}}', "holds a secret"),
+        (f'request={{"extra_headers": {{"Authorization": "Bearer {KEY}"}}}}', "holds a secret"),
     ]:
         assert message in ask("--param", param, status=2).err
     monkeypatch.setenv("OPENAI_BASE_URL", stub.url)
