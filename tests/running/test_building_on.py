@@ -36,6 +36,12 @@ SYSTEMS = """
         def predict(self, inputs):
             return self.context.system("first").predict(inputs)
 
+    class Reseeding(sharedtask.System):
+        builds_on = ["mfr"]
+
+        def predict(self, inputs):
+            return self.context.system("mfr", seed=2).predict(inputs)
+
     class Upper:
         resources = ("a dictionary",)
 
@@ -83,6 +89,11 @@ def test_predict_gives_a_base_its_training_data(cli, root):
 
 def test_the_one_fitted_last_is_the_one_meant(cli):
     assert cli(f"{RUN} --system systems.py:Picky").json["overall"]["err"] == 0
+
+
+def test_a_saved_base_does_not_pass_for_one_with_another_seed(cli):
+    cli(f"{RUN} --subset de --system systems.py:Reseeding --save-model model")
+    assert "holds one fit of mfr" in cli(f"{RUN} --subset de --model model", status=1).err
 
 
 def test_resources_count_at_any_depth_before_work_starts(cli):

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from sharedtask.base.errors import UsageError, unknown
 from sharedtask.base.names import slug
 from sharedtask.contract.parameters import bind
-from sharedtask.contract.system import Context, System, Training, can_save
+from sharedtask.contract.system import Context, System, Training, can_save, may_learn
 from sharedtask.contract.task import Task
 from sharedtask.discovery.system_files import as_system, file_of, is_file_reference, load_beside_others, loose_file
 
@@ -150,6 +150,11 @@ class _Bases:
             own = replace(own, subset=JOINT, inputs={context.subset: context.inputs})
         if self.model and train is None:
             check_can_save(base.system)
+            if seed is not None and may_learn(base.system):  # or else every seed would get the same fit
+                raise UsageError(
+                    f"a saved model holds one fit of {label}, and cannot make another with seed {seed}.\n"
+                    "Give each seed a label of its own in `builds_on`, and ask for those with their seeds in fit."
+                )
             system = build(base, self.finder, own, {}, self._folder(self.model, label, subset))
         else:
             system = build(base, self.finder, own, self._training(base, context.subset, train), None)
