@@ -15,6 +15,7 @@ from sharedtask.cli.output import Bars, emit, say
 
 if TYPE_CHECKING:
     from sharedtask.results.record import Run
+    from sharedtask.running.sweeps import Sweep
 
 Systems = Annotated[list[str] | None, Option("--system", metavar="NAME", help="A system's name, or file.py:Class.")]
 Seeds = Annotated[list[str] | None, Option("--seed", metavar="N", help="The random seed; 0 by default.")]
@@ -109,7 +110,14 @@ def _sweep(keywords: dict[str, Any], output_format: o.Formats) -> None:
         show_table(table(keywords["task"], sweep.runs), output_format)
     else:
         emit(output_format, sweep.as_json(), [])
-    for note in dict.fromkeys(note for each in sweep.runs for note in each.notes):
+    for note in _notes_of(sweep):
         say(note)
     if failures := [describe_failures(each) for each in sweep.runs if each.failed]:
         raise SharedTaskError("\n".join(failures))
+
+
+def _notes_of(sweep: "Sweep") -> list[str]:
+    """Each once. One that does not hold for every run says whose it is."""
+    common = set.intersection(*(set(each.notes) for each in sweep.runs))
+    labelled = ((spread.label, note) for spread in sweep.summary for each in spread.runs for note in each.notes)
+    return list(dict.fromkeys(note if note in common else f"{label}: {note}" for label, note in labelled))

@@ -13,6 +13,7 @@ from sharedtask.data import overlap
 from sharedtask.data.protocol import Evaluation, EvaluationProtocol
 from sharedtask.data.store import Data, how_to_get
 from sharedtask.discovery.system_files import loose_file
+from sharedtask.results.provenance import Provenance
 from sharedtask.results.record import Run
 from sharedtask.results.run_folder import RunFolder
 from sharedtask.results.scores import Counts, add_notes, new_run, score_subset, summarize
@@ -123,7 +124,7 @@ def _notes_on_settings(record: Run, setup: Setup) -> Iterator[str]:
     if record.train_subsets:
         yield f"Trained on {', '.join(record.train_subsets)}."
     if record.train_size is not None:
-        yield f"Trained on a sample of {record.train_size:,} sentences, drawn with seed {record.seed}."
+        yield f"Trained on a sample of {record.train_size:,} sentences, drawn with the run's seed."
     if setup.training and not setup.model and (size := record.train_size) is not None:
         sizes = {subset: sum(len(part.inputs) for part in setup.training.parts(subset)) for subset in record.results}
         if fewer := [f"{subset} ({count:,})" for subset, count in sizes.items() if count < size]:
@@ -138,14 +139,26 @@ def _enter_tallies(record: Run, outcomes: Sequence[Outcome]) -> None:
             record.counters[name] = record.counters.get(name, 0) + amount
         for subset in done.replaced.keys() & record.results.keys():
             record.results[subset].replaced += done.replaced[subset]
-        if record.provenance:
-            record.provenance.libraries |= done.libraries
+    if record.provenance:
+        _enter_libraries(record, record.provenance, outcomes)
     if record.counters:
         counted = ", ".join(f"{name} {amount:,.12g}" for name, amount in record.counters.items())
         add_notes(record, [f"Counted: {counted}."])
     shares = [f"{r.replaced:,} of {r.sentences:,} in {subset}" for subset, r in record.results.items() if r.replaced]
     if shares:
         add_notes(record, [f"Bad predictions were replaced by the task's neutral one: {', '.join(shares)}."])
+        if record.provenance:  # the command that resumed it may have left the option out
+            record.provenance.keywords["replace_bad"] = True
+
+
+def _enter_libraries(record: Run, provenance: Provenance, outcomes: Sequence[Outcome]) -> None:
+    """A library may have been upgraded before a resume, or differ between a cluster's workers."""
+    used = dict.fromkeys(library for outcome in outcomes for library in outcome.done.libraries.items())
+    for name in sorted({name for name, _ in used}, key=str.lower):
+        versions = [version for other, version in used if other == name]
+        provenance.libraries[name] = " and ".join(versions)
+        if len(versions) > 1:
+            add_notes(record, [f"Its fits used different versions of {name}: {provenance.libraries[name]}."])
 
 
 def _code_digest(setup: Setup, folder: RunFolder) -> str:

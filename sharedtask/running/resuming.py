@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +42,8 @@ def _digests(setup: Setup) -> dict[str, str]:
         files = sorted(filter(Path.is_file, setup.model.path.rglob("*")))
         parts["the model"] = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
     elif setup.training:
-        splits = [split for subset in setup.subsets for split in setup.training.parts(subset)]
+        whole = replace(setup.training, size=None)  # each fold draws another sample from it
+        splits = [split for subset in setup.subsets for split in whole.parts(subset)]
         columns = [column for split in splits for column in (split.inputs, split.gold) if column is not None]
         parts["the training data"] = [column.digest() for column in columns]
         if setup.training.size is not None:

@@ -97,3 +97,15 @@ def test_it_saves_the_model_that_it_is_asked_for(cli, flaky, tmp_path, first_end
     assert "nothing was left" not in cli(*resume).err
     assert sorted(json.loads((tmp_path / "model/model.json").read_text())["files"]) == ["de/weights", "en/weights"]
     assert "nothing was left" in cli(*resume).err
+
+
+def test_it_tells_of_a_library_that_was_upgraded_meanwhile(cli, flaky, tmp_path):
+    cli(f"{RUN} flaky.py", status=1)
+    file = tmp_path / "out/_jobs/de/done.json"
+    done = json.loads(file.read_text())
+    now, done["libraries"]["numpy"] = done["libraries"]["numpy"], "1.0"
+    file.write_text(json.dumps(done))
+    flaky()
+    record = cli(f"{RUN} flaky.py --resume").json
+    assert record["provenance"]["libraries"]["numpy"] == f"1.0 and {now}"
+    assert f"Its fits used different versions of numpy: 1.0 and {now}." in record["notes"]

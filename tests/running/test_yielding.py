@@ -135,3 +135,10 @@ def test_a_task_that_checks_only_when_it_reads_has_each_prediction_checked(cli, 
         """,
     )
     assert "sentence 2" in cli("run --task postag --subset en --no-log --system tagger.py", status=1).err
+
+
+def test_a_resumed_run_remembers_that_it_needs_replace_bad(cli, fault):
+    fault("None if word == 'u3' else 1 / 0", at="u3 u25")
+    cli(f"{RUN} --replace-bad", status=1)
+    fault("", at="")
+    assert cli(f"{RUN} --resume").json["provenance"]["keywords"]["replace_bad"]
