@@ -146,7 +146,7 @@ def test_a_terminal_has_a_bar_for_each_job(write, data, tmp_path):
     assert "slow: 1 of 2 jobs done" in shown.decode()
 
 
-def test_compare_has_a_row_for_a_pooled_group(cli, log, edition, data, write):
+def test_compare_and_the_oracle_have_a_row_for_a_pooled_group(cli, log, edition, data, write):
     # 50 words need normalizing in all, so the pooled ERR is not the mean of the two.
     write(data / "en/dev.norm", norm_text(10))
     task = edition('groups.both = ["de", "en"]\npooled = ["both"]')
@@ -158,6 +158,9 @@ def test_compare_has_a_row_for_a_pooled_group(cli, log, edition, data, write):
     assert (both["a"], both["b"]) == pytest.approx((40, 70))
     assert both["p_value"] == compared["overall"]["p_value"] < 0.05
     assert re.search(r"^both \(pooled\) +40\.00 +70\.00", cli(f"compare --task {task.name} a b").out, re.MULTILINE)
+    shown = cli(f"errors --task {task.name} a b --view oracle").out
+    assert re.search(r"^both \(pooled\) +b +70\.00 +80\.00 +80\.00", shown, re.MULTILINE)
+    assert re.search(r"^average +70\.00 +80\.00 +80\.00", shown, re.MULTILINE)
 
 
 @pytest.mark.slow
