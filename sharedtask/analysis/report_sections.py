@@ -138,7 +138,7 @@ def _beside(board: Board, row: Row) -> Row | None:
 
 def _title(task: Task, board: Board) -> str:
     """A board's setting in words. Its signature stands under the board."""
-    data = "the sample" if board.sample else board.dataset
+    data = "the sample" if board.sample else f"dataset {board.dataset}"
     words = [f"{board.split.capitalize()} split of {data}"]
     if board.phase:
         words.append(f"{board.phase} phase")

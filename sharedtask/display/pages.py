@@ -33,7 +33,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         finalize=_as_shown,
     )
-    environment.filters |= {"figure": lambda value, digits=2: Cell(value, digits=digits).text(), "packed": _packed}
+    environment.filters |= {"figure": _figure, "packed": _packed}
     environment.filters |= {"p": lambda value: p_cell(value).text(), "digest": _script_digest}
     environment.tests["grid"] = lambda table: isinstance(table, Grid)
     environment.globals |= {"Axis": Axis, "Plot": Plot, "version": __version__}
@@ -46,6 +46,10 @@ def _as_shown(value: Any) -> Any:
     if value is None:
         return ""
     return printable(value) if type(value) is str else value
+
+
+def _figure(value: float, digits: int = 2) -> str:
+    return Cell(value, digits=digits).text()
 
 
 def _packed(value: Any) -> str:

@@ -1,7 +1,10 @@
 import base64
 import gzip
+import random
 import re
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import sharedtask
@@ -20,7 +23,24 @@ def test_sections_are_titled_in_words(cli, log, tmp_path):
     log("b", 5, 5, options={"ignore_case": True})
     assert cli("report --task multilexnorm --out report.html").out.strip() == str(tmp_path / "report.html")
     titles = re.findall("<h2>(.*)</h2>", (tmp_path / "report.html").read_text())
-    assert sorted(titles) == ["Dev split of data, open track", "Dev split of data, open track, “ignore case” on"]
+    assert sorted(titles) == [
+        "Dev split of dataset data, open track",
+        "Dev split of dataset data, open track, “ignore case” on",
+    ]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_mistakes_in_bulk_are_those_described_one_by_one(seed):
+    rng = random.Random(seed)
+    lengths = [rng.randint(1, 4) for _ in range(30)]
+    raw, gold, predicted = (
+        sharedtask.Sentences.of([rng.choices(words, k=length) for length in lengths])
+        for words in (["a", "b"], ["a", "b", "", "c d"], ["a", "", "x" * 300])
+    )
+    mistakes = sharedtask.get_task("multilexnorm").mistakes(sharedtask.Output("en", raw, gold, predicted, list))
+    indices = np.arange(len(mistakes))[::-1]
+    assert len(indices) > 0
+    assert mistakes.columns(indices) == replace(mistakes, describe_many=None).columns(indices)
 
 
 def test_a_note_of_two_lines_reads_as_one():
