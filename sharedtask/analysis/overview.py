@@ -45,7 +45,7 @@ def ranked_field(boards: Sequence[Board]) -> Field:
 
 
 def overview_views(task: Task, field: Field, finder: GoldFinder, limit: int, *, examples: bool) -> list[View]:
-    """None if no subset has two runs. Without `examples`, no view shows any gold."""
+    """Empty if no subset has two runs. Without `examples`, no view shows any gold."""
     subsets = [_Subset(task, finder, name, runs) for name, runs in field.items() if len(runs) > 1]
     if not subsets:
         return []
@@ -68,6 +68,7 @@ class _Subset:
         self.measure = Measure.of(task, first, self.score, name)
         self.info = first.score_info[self.measure.score]
         self.sign = -1 if self.info.lower_is_better else 1
+        self.labels = list(runs)
         self.runs = dict(sorted(runs.items(), key=lambda item: -self._merit(item[1])))
         self.outputs = [finder.output(task, entry, name) for entry in self.runs.values()]
         self._numbers: dict[Hashable, int] = {}
@@ -190,7 +191,7 @@ def _pooled_oracle(
 
 
 def _alike(subsets: Sequence[_Subset]) -> Table:
-    everyone = list(dict.fromkeys(label for subset in subsets for label in subset.runs))
+    everyone = list(dict.fromkeys(label for subset in subsets for label in subset.labels))
     labels = everyone[:MOST_IN_MATRIX]
     both, either = np.zeros((2, len(labels), len(labels)))
     for subset in subsets:

@@ -38,7 +38,7 @@ def test_ranked_runs_together_with_withheld_gold_only_on_request(cli, store, wri
     assert found["difficulty"] == [["en", 3, 6, 3, 3, 2]]
     # Of 4 needed, the vote gets 2 and the oracle 3, and both change one that is right.
     assert found["oracle"] == [["en", "b", 25, 25, 50]]
-    assert found["alike"] == [["(1) b", None, 50, 100 / 3], ["(2) a", 50, None, 60], ["(3) c", 100 / 3, 60, None]]
+    assert found["alike"] == [["(1) c", None, 100 / 3, 60], ["(2) b", 100 / 3, None, 50], ["(3) a", 60, 50, None]]
     assert [row[1:4] for row in found["unsolved"]] == [["thx", "thanks", "thx"], ["im", "im", "i'm"]]
     assert [row[2:6] for row in found["suspects"]] == [
         ["im", "im", "i'm", "3 of 3"],
@@ -101,4 +101,4 @@ def test_generic_views_suit_the_items():
 def test_tokens_are_combined_one_by_one():
     inputs, gold = Sentences.of([["1", "2"], []]), Sentences.of([["A", "B"], []])
     systems = [Output("all", inputs, gold, Sentences.of([own, []]), list) for own in (["A", "x"], ["y", "B"])]
-    assert combine(systems, None)[:2] == ([["A", "x"], []], [["A", "B"], []])
+    assert list(map(list, combine(systems, None)[:2])) == [[["A", "x"], []], [["A", "B"], []]]
