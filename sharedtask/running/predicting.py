@@ -30,6 +30,7 @@ from sharedtask.running.resuming import plan_of_training
 from sharedtask.text.columns import digest_of
 from sharedtask.text.compression import check_output, is_compressed, is_device, open_output
 from sharedtask.text.table_files import format_by_name
+from sharedtask.text.text_file import MAX_FILE_BYTES
 
 if TYPE_CHECKING:
     from sharedtask.running.workers.cluster import ClusterPool
@@ -134,8 +135,11 @@ class _Prediction:
             streaming = False
         else:
             text = text.rereadable(scratch)
-            sample = text.sample(_text_request(self.request).budget)
-            streaming = not (learns_from_inputs and sample.is_whole) or bool(text.columns or self.cluster)
+            read = InputMarks(text.files)
+            sample = text.with_files(on_read=read.add).sample(_text_request(self.request).budget)
+            # Asked about the very column that it learned from, a system can reuse its work.
+            is_one_batch = learns_from_inputs and sample.is_whole and read.size <= MAX_FILE_BYTES // 2
+            streaming = not is_one_batch or bool(text.columns or self.cluster)
             self.sample = sample.inputs if streaming else None
         marks = InputMarks(text.files)
         watched = text.with_files(on_read=marks.add)

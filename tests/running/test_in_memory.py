@@ -106,9 +106,9 @@ def test_threads_each_get_their_own_answer(write):
 @pytest.mark.parametrize(
     "examples",
     [
-        [("a b", "x y"), ("a", "x")],
-        [(["a", "b"], ["x", "y"]), (["a"], ["x"])],
-        [((["a", "b"], ["x", "y"]), None), ((["a"], ["x"]), None)],
+        [("a b", "x y"), ("a", "x"), ("b", "y")],
+        [(["a", "b"], ["x", "y"]), (["a"], ["x"]), (["b"], ["y"])],
+        [((["a", "b"], ["x", "y"]), None), ((["a"], ["x"]), None), ((["b"], ["y"]), None)],
     ],
 )
 def test_an_aligner_learns_from_strings_or_tokens(examples):

@@ -132,11 +132,11 @@ def test_parquet_keeps_its_types_and_nulls(cli, tmp_path):
 
 
 def test_two_columns_serve_alignment(cli, write):
-    table = write("pairs.jsonl", '{"de": "a b", "en": "y x"}\n{"de": "a", "en": "x"}\n{"de": "b", "en": ""}\n')
+    table = write("pairs.jsonl", '{"de": "a b", "en": "y x"}\n{"de": "a", "en": "x"}\n{"de": "b", "en": "y"}\n')
     cli("train --task wordalign --system dice --out de-en --column de,en --input", table)
     for how in (["--model", "de-en"], ["--task", "wordalign", "--system", "dice"]):
         lines = cli("predict --column de --column en --input", table, *how).out.splitlines()
-        assert [list(json.loads(line).values())[2] for line in lines] == ["0-1 1-0", "0-0", ""]
+        assert [list(json.loads(line).values())[2] for line in lines] == ["0-1 1-0", "0-0", "0-0"]
     assert "source, target" in cli("predict --model de-en --column de --input", table, status=2).err
 
 
