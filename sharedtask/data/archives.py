@@ -19,7 +19,7 @@ from sharedtask.text.text_file import TextFile
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", *(f".tar{each}" for each in compression.SUFFIXES), *compression.SUFFIXES)
 MAX_DEPTH = 5
 MAX_FOLDERS_DEEP = 50
-_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, RuntimeError, ValueError)
+_DAMAGE: tuple[type[Exception], ...] = (tarfile.TarError, zipfile.BadZipFile, RuntimeError, ValueError)
 _Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
 
@@ -103,7 +103,7 @@ def unpack(archive: TextFile, folder: Path, allowance: Allowance) -> None:
                         raise too_large
                     with writing(folder / member):
                         target.write(block)
-    except (*_DAMAGE, *compression.damage()) as error:
+    except _DAMAGE + compression.damage() as error:
         cause = f"cannot unpack it ({str(error).splitlines()[0].rstrip(':')})."
         raise archive.error(None, cause, "It is damaged, cut short or encrypted: get it again.") from None
 

@@ -55,7 +55,7 @@ class OwnInput:
 
     @classmethod
     def of(cls, reader: OwnText[Any, Any], paths: Paths, encoding: str, request: TextRequest) -> OwnInput:
-        files, sides = [TextFile(path, encoding) for path in as_paths(paths)], reader.sides
+        files, sides = [TextFile(path, encoding, any_size=True) for path in as_paths(paths)], reader.sides
         columns = [request.column] if isinstance(request.column, str) else list(request.column or ())
         if len(columns) == 1 < len(sides):
             columns = split_names(columns)

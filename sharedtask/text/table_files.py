@@ -119,7 +119,7 @@ def _layout(file: TextFile, start: str, columns: Sequence[str], has_header: bool
 def _positions(layout: _Layout, first_row: list[str]) -> list[int]:
     if layout.has_header:
         names = [name.strip() for name in first_row]
-        hint = "If it has no header, give --no-header and the column's number."
+        hint = "The first line must name the columns; if none does, give --no-header and the column's number."
     else:
         names = [str(number + 1) for number in range(len(first_row))]
         hint = "With --no-header, columns have numbers."

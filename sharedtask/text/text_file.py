@@ -50,6 +50,8 @@ class TextFile:
     """What readers inferred about it, each with its name in front. Copies made by `peek` share the list."""
     from_program: bool = False
     """A wrapped program wrote it, so `--option` and `--encoding` do not reach it, and messages must not name them."""
+    any_size: bool = False
+    """It may be streamed, so `peek` does not refuse it for its size."""
     is_live: bool = False
     """Someone waits for each answer, so a block ends where a pipe pauses. Otherwise the text alone decides that."""
     keeps_returns: bool = False
@@ -105,25 +107,32 @@ class TextFile:
 
     def peek(self) -> tuple[str, TextFile]:
         """The first block, and the file to go on with, which reads once from the start even if this is a pipe."""
+        if not self.any_size:
+            self._check_size()
         blocks = self.stream()
         first = next(blocks, "")
         return first, replace(self, started=chain([first], blocks))
 
     def blocks(self) -> Iterator[str]:
         """The text in pieces of whole lines, each line ending in a bare LF. For a reader that keeps it all."""
-        too_large = self.error(None, "the text passes the limit of 2 GiB.", "Split it into smaller files.")
-        if not self.is_pipe and self.path.is_file() and self.path.stat().st_size > MAX_FILE_BYTES:
-            raise too_large
+        self._check_size()
         size = 0
         for block in self.stream():
             size += len(block) if block.isascii() else len(block.encode())
             if size > MAX_FILE_BYTES:
-                raise too_large
+                raise self._too_large()
             yield block
 
     def stream(self) -> Iterator[str]:
         """Like `blocks`, but of any size. For a reader that lets go of each block."""
         return self.started or self._decoded()
+
+    def _check_size(self) -> None:
+        if not self.is_pipe and self.path.is_file() and self.path.stat().st_size > MAX_FILE_BYTES:
+            raise self._too_large()
+
+    def _too_large(self) -> InputError:
+        return self.error(None, "the text passes the limit of 2 GiB.", "Split it into smaller files.")
 
     def _decoded(self) -> Iterator[str]:
         lines_before, rest = 0, ""

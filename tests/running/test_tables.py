@@ -158,6 +158,8 @@ def test_compression_goes_by_suffix(cli, tmp_path, monkeypatch, suffix):
     with xopen(path, "wt", threads=0) as stream:
         stream.write("u r\n" * 6_000)
     assert cli("predict --model model --input", path).out == "you are\n" * 6_000
+    (tmp_path / "large.txt").write_text("u r\n" * 6_000)
+    assert cli("predict --model model --input large.txt").out == "you are\n" * 6_000
     with pytest.raises(InputError, match="passes the limit"):
         TextFile(path).read()
 
