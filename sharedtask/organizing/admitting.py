@@ -41,7 +41,8 @@ def admit(event: Event, team: Team, present: Collection[int], trial_runs: Collec
             submission.given_phase = event.given_phase
         received = datetime.fromisoformat(team.received(submission))
         phase = event.phase_of(run, received) if submission.given_phase is None else submission.given_phase
-        is_free = submission.amends and any(each.digest == submission.digest for each in admitted[phase])
+        same_files = [each for each in admitted[phase] if each.digest == submission.digest]
+        is_free = submission.amends and bool(same_files)
         submission.refusal = _refusal(event.rules, phase, run, received, [] if is_free else admitted[phase])
         if not (submission.refusal or is_free):
             admitted[phase].append(submission)
@@ -52,6 +53,7 @@ def admit(event: Event, team: Team, present: Collection[int], trial_runs: Collec
             name=submission.name,
             phase=phase,
             received=team.received(submission),
+            files_received=team.received(same_files[-1]) if is_free else "",
             digest=submission.digest,
             primary=submission.primary,
             late=period_of(event.rules, phase).is_late(received),

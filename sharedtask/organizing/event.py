@@ -26,6 +26,7 @@ from sharedtask.results.record import Run, SubsetResult
 from sharedtask.results.scores import blank_result
 from sharedtask.scoring.matching import subsets_fitting
 from sharedtask.scoring.result_sets import MOST_UNNAMED_FILES, could_be_predictions, marked
+from sharedtask.scoring.strays import is_stray
 from sharedtask.text.columns import digest_of
 from sharedtask.text.text_file import TextFile
 
@@ -137,6 +138,14 @@ class Event:
         parts = self.rules, vars(self.task.options), request.encoding, request.track, files, __version__
         return digest_of(msgspec.json.encode(parts, enc_hook=str))
 
+    @cached_property
+    def is_under_phases(self) -> bool:
+        """Whether a phase takes predictions for this data. What is then in no phase is no entry to the event."""
+        return not self.request.rehearsal and any(
+            target.results and self._phases_taking(target.data.name, target.split, target.results, is_whole=True)
+            for target in self._targets
+        )
+
     def with_gold(self) -> list[Target]:
         return [target for target in self._targets if target.results]
 
@@ -148,6 +157,8 @@ class Event:
         named = [list(marked(files, target.blind)) for target in targets]
         first = next(filter(None, named), [])
         rivals = [target for target, own in zip(targets, named, strict=True) if own == first]
+        if first and not named[0] and is_stray(files, rivals[0].blind, targets[0].blind):
+            return targets[0]
         if len(rivals) == 1:
             return rivals[0]
         tried = (first or could_be_predictions(files))[:MOST_UNNAMED_FILES]

@@ -5,19 +5,20 @@ A page is made from one team's history alone. It shows no note of a run, since t
 
 from __future__ import annotations
 
+import csv
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from sharedtask.base.errors import UsageError
+from sharedtask.base.errors import UsageError, quote
 from sharedtask.base.files import atomic
 from sharedtask.contract.rules import Rules
-from sharedtask.contract.task import Task
 from sharedtask.data.phases import counted, period_of, scores_are_hidden, time_text
 from sharedtask.display.tables import Cell, Table
 from sharedtask.organizing.admitting import History
+from sharedtask.organizing.event import Event
 from sharedtask.organizing.ledger import Submission, Team
 from sharedtask.results.receipt import ranking_submission
 from sharedtask.results.record import Run
@@ -25,7 +26,8 @@ from sharedtask.results.summaries import run_table, shown_score
 
 Teams = Sequence[tuple[Team, History]]
 _OWN_PAGE = b'<main class="feedback">'
-_GRADE_HEADINGS = ["team", "phase", "track", "subset", "submission", "received", "late", "submissions", "refused"]
+_BOARD_HEADINGS = ["team", "phase", "split", "track", "subset"]
+_GRADE_HEADINGS = [*_BOARD_HEADINGS, "submission", "received", "late", "submissions", "refused"]
 _SELECTION = {
     "last": "Your last submission counts.",
     "best": "Your best submission counts.",
@@ -44,10 +46,11 @@ class Standing:
     run: Run
 
 
-def standings(rules: Rules, history: History) -> list[Standing]:
+def standings(event: Event, history: History) -> list[Standing]:
+    rules = event.rules
     boards: dict[tuple[str, str, str, str, str], list[Run]] = defaultdict(list)
     for submission, run in history:
-        if run and run.receipt and not submission.refusal:
+        if run and run.receipt and not submission.refusal and not _is_outside(event, run):
             if run.ranked_per_subset:
                 subsets = [subset for subset in run.subsets if subset not in run.contaminated]
             else:
@@ -62,38 +65,52 @@ def standings(rules: Rules, history: History) -> list[Standing]:
     return found
 
 
+def _is_outside(event: Event, run: Run) -> bool:
+    """Whether it is no entry to the event, as a dev file or a rehearsal is not."""
+    return event.is_under_phases and not (run.receipt and run.receipt.phase)
+
+
 def _score_on(subset: str) -> Callable[[Run], float | None]:
     return lambda run: run.subsets[subset].get(run.ranked_by)
 
 
-def write_grades(path: Path, task: Task, teams: Teams) -> None:
+def write_grades(path: Path, event: Event, teams: Teams) -> None:
     """A row for each submission that counts, hidden or not, and an empty one for a team that has none."""
-    if path.is_dir() or (path.is_file() and not _starts_like_grades(path)):
-        raise UsageError(f"{path} exists, and is not from an earlier --grades.\nChoose another name.")
     runs = [run for _, history in teams for _, run in history if run]
     infos = {name: info for run in runs for name, info in run.score_info.items()}
-    names = sorted(infos, key=lambda name: name != task.rules.ranking.score)
+    names = sorted(infos, key=lambda name: name != event.rules.ranking.score)
+    _refuse_overwriting(path, names)
     table = Table("Grades", [*_GRADE_HEADINGS, *names])
     for team, history in teams:
         refused = sum(bool(each.fault or each.refusal) for each, _ in history)
-        counting = standings(task.rules, history)
+        counting = standings(event, history)
         for standing in counting:
             run = standing.run
             assert run.receipt
             scores = run.subsets[standing.subset] if standing.subset else run.overall
-            board = [team.name, standing.phase, standing.track, standing.subset]
+            board = [team.name, standing.phase, run.split, standing.track, standing.subset]
             receipt = [run.system.name, run.receipt.time.isoformat(timespec="seconds"), run.receipt.late]
             figures = [Cell(scores.get(name), digits=infos[name].decimals) for name in names]
             table.rows.append([*board, *receipt, _used(history, standing.phase), refused, *figures])
         if not counting:
-            table.rows.append([team.name, *[None] * 6, len(history) - refused, refused, *[None] * len(names)])
+            tally = {"team": team.name, "submissions": len(history) - refused, "refused": refused}
+            table.rows.append([tally.get(heading) for heading in _GRADE_HEADINGS] + [None] * len(names))
     with atomic(path) as draft:
         draft.write_text(table.csv(), encoding="utf-8")
 
 
-def _starts_like_grades(path: Path) -> bool:
-    with path.open("rb") as stream:
-        return stream.read(2**10).startswith(",".join(_GRADE_HEADINGS).encode()) or not path.stat().st_size
+def _refuse_overwriting(path: Path, scores: Sequence[str]) -> None:
+    """Only earlier grades are replaced, and not once a teacher has added a column to them."""
+    if not path.exists() or (path.is_file() and not path.stat().st_size):
+        return
+    headings: list[str] = []
+    if path.is_file():
+        with path.open(encoding="utf-8-sig", errors="replace") as stream:
+            headings = next(csv.reader([stream.readline(2**16)]))
+    if headings[: len(_GRADE_HEADINGS)] != _GRADE_HEADINGS:
+        raise UsageError(f"{path} exists, and is not from an earlier --grades.\nChoose another name.")
+    if added := [name for name in headings[len(_GRADE_HEADINGS) :] if name not in scores]:
+        raise UsageError(f"{path} has a column {quote(added[0])}, which would be lost.\nChoose another --grades.")
 
 
 def _used(history: History, phase: str) -> int:
@@ -105,13 +122,13 @@ def _used(history: History, phase: str) -> int:
     return sum(not each.amends for each in admitted) + len({each.digest for each in admitted} - first)
 
 
-def write_feedback(folder: Path, task: Task, teams: Teams) -> None:
+def write_feedback(folder: Path, event: Event, teams: Teams) -> None:
     """A page that has not changed is left alone, so its time tells whom to write to."""
     from sharedtask.display.pages import render
 
     for team, history in teams:
         path = folder / f"{team.name}.html"
-        page = render("feedback.html", **_page(task.rules, team, history)).encode()
+        page = render("feedback.html", **_page(event, team, history)).encode()
         before = path.read_bytes() if path.is_file() else None
         if before is not None and _OWN_PAGE not in before:
             raise UsageError(f"{path} exists, and is not from an earlier --feedback.\nChoose another folder.")
@@ -120,8 +137,9 @@ def write_feedback(folder: Path, task: Task, teams: Teams) -> None:
                 draft.write_bytes(page)
 
 
-def _page(rules: Rules, team: Team, history: History) -> dict[str, object]:
-    counting = standings(rules, history)
+def _page(event: Event, team: Team, history: History) -> dict[str, object]:
+    rules = event.rules
+    counting = standings(event, history)
     label = next((run.score_info[run.ranked_by].label for _, run in history if run), "Score")
     table = Table("", ["No.", "Received", "Submission", "Phase", "Track", "Status", label, "Digest"])
     refusals, scores = [], []
@@ -129,7 +147,7 @@ def _page(rules: Rules, team: Team, history: History) -> dict[str, object]:
         name = team.full_name(submission)
         receipt = run.receipt if run else None
         phase = receipt.phase if receipt else ""
-        is_hidden = _is_hidden(rules, run)
+        is_hidden = _is_hidden(event, run)
         own = [standing for standing in counting if standing.run is run]
         if is_hidden and phase in rules.phases and rules.phases[phase].select == "best":
             own = []  # which one is the best tells something of the scores
@@ -146,12 +164,14 @@ def _page(rules: Rules, team: Team, history: History) -> dict[str, object]:
             details.title = f"No. {number}, {name}"
             scores.append((details, bool(own)))
         received = time_text(datetime.fromisoformat(team.received(submission)))
-        status = _status(submission, run, own)
+        status = _status(event, submission, run, own)
         row = [number, received, name, phase, run and run.track, status, score, submission.digest[:12]]
         table.rows.append(row)
     if refusals:
         table.captions.append("A refused file costs no submission.")
-    phases = dict.fromkeys(run.receipt.phase for _, run in history if run and run.receipt)
+    phases = {run.receipt.phase for _, run in history if run and run.receipt}
+    if event.is_under_phases:
+        phases.discard("")
     return {
         "title": rules.title or rules.name,
         "team": team.name,
@@ -163,20 +183,25 @@ def _page(rules: Rules, team: Team, history: History) -> dict[str, object]:
     }
 
 
-def _is_hidden(rules: Rules, run: Run | None) -> bool:
+def _is_hidden(event: Event, run: Run | None) -> bool:
     """A run that is in no phase, such as a rehearsal, is hidden with any phase on its split."""
+    rules = event.rules
     if run is None or run.receipt is None:
         return False
+    if run.split == "test" and _is_outside(event, run):
+        return True  # no limit holds for it, so its scores would let a team probe the test set
     if run.receipt.phase in rules.phases:
         return scores_are_hidden(rules, run.receipt.phase)
     return any(scores_are_hidden(rules, name) for name, phase in rules.phases.items() if phase.split == run.split)
 
 
-def _status(submission: Submission, run: Run | None, counts_on: Sequence[Standing]) -> str:
+def _status(event: Event, submission: Submission, run: Run | None, counts_on: Sequence[Standing]) -> str:
     if run is None or run.receipt is None or submission.refusal:
         return "refused"
     if run.withdrawn:
         return "withdrawn"
+    if _is_outside(event, run):
+        return f"does not count: {run.split} predictions, in no phase"
     words = ["accepted"]
     if counts_on:
         subsets = [standing.subset for standing in counts_on if standing.subset]

@@ -25,7 +25,8 @@ log = logging.getLogger("sharedtask")
 
 _ENDINGS = ("txt", "json", "jsonl", "out", "tsv", "csv", "conll", "pred")
 # The names under which WMT publishes outputs, and Moodle downloads assignments.
-_TEAM_IN_NAME = re.compile(r".+\.hyp\.(.+)\.[a-z]{2,3}|(.+)_\d+_assignsubmission_file_?")
+_TEAM_IN_NAME = re.compile(r".+\.hyp\.(.+)\.[a-z]{2,3}|(.+?)_\d+_assignsubmission_file(?:_.*)?")
+_TEAMS_README = re.compile(r".+[._ -]readme(\.txt)?", re.IGNORECASE)
 # Codabench leaves out the hour. Browsers and archivers replace the colon.
 _CODABENCH = re.compile(r"(?P<id>\d{1,10})_(?P<team>.+?)_PhaseId\d+_(?P<day>\d{4}-\d\d-\d\d).\d\d-\d\d_.*")
 
@@ -51,6 +52,8 @@ def opened(path: Path, data: Data) -> Iterator[Path]:
     if path.is_dir():
         yield path
         return
+    if not path.exists():
+        raise InputError(f"{path} does not exist.\nName the inbox, a folder or an archive.")
     if not is_archive(path):
         raise InputError(f"{path} is not a folder or an archive.\nFor one submission, use `sharedtask score`.")
     with tempfile.TemporaryDirectory() as scratch:
@@ -58,7 +61,8 @@ def opened(path: Path, data: Data) -> Iterator[Path]:
         unpack(TextFile(path), folder, Allowance())
         # Step into folders that only wrap the teams' entries.
         while len(inside := list(folder.iterdir())) == 1 and inside[0].is_dir():
-            if any(inner.name in data.subsets for inner in inside[0].iterdir()):
+            is_a_team = any(inner.name in data.subsets for inner in inside[0].iterdir())
+            if is_a_team or _TEAM_IN_NAME.fullmatch(inside[0].name):
                 break
             folder = inside[0]
         yield folder
@@ -70,13 +74,16 @@ def entries_in(folder: Path, data: Data, rows: Sequence[Row], own: Sequence[Path
     paths = [
         path
         for path in sorted(folder.iterdir())
-        if not is_litter(Path(path.name)) and not (path.is_file() and PAPERWORK.fullmatch(path.name))
+        if not is_litter(Path(path.name)) and not _is_paperwork(path)
         if path.is_symlink() or not any(each.is_relative_to(path.resolve()) for each in skipped)
     ]
     # Only if every name is Codabench's: among others, a team could choose its own date by such a name.
     matches = [match for path in paths if (match := _CODABENCH.fullmatch(path.name))]
     if paths and len(matches) == len(paths):
         return [_from_codabench(folder, match, rows, data.task.rules) for match in matches]
+    if len(matches) > len(paths) / 2:
+        stray = next(path for path in paths if not _CODABENCH.fullmatch(path.name))
+        raise InputError(f"{stray.name} lies among a download from Codabench.\nMove it to an inbox of its own.")
     teams: dict[str, Entry] = {}
     for path in paths:
         team = _team_of(path, data)
@@ -86,13 +93,18 @@ def entries_in(folder: Path, data: Data, rows: Sequence[Row], own: Sequence[Path
     return _with_receipts(folder, teams, rows, data) if rows else list(teams.values())
 
 
+def _is_paperwork(path: Path) -> bool:
+    """A README, be it the inbox's or a team's, as `a.README.txt` is."""
+    return path.is_file() and bool(PAPERWORK.fullmatch(path.name) or _TEAMS_README.fullmatch(path.name))
+
+
 def _team_of(path: Path, data: Data) -> str:
     """`a/`, `a.zip`, `a.en.norm.pred` and `a.system.toml` are all those of a."""
     name = path.name if path.is_dir() else without_archive_suffix(path.name)
-    if is_description(path):
-        name = name[: -len(DESCRIPTION) - 1] or name
-    elif match := _TEAM_IN_NAME.fullmatch(name):
+    if match := _TEAM_IN_NAME.fullmatch(name):
         name = match[1] or match[2]
+    elif is_description(path):
+        name = name[: -len(DESCRIPTION) - 1] or name
     elif path.is_file() and not is_archive(path):
         endings = {word for own in data.task.prediction_names("test") for word in own.split(".")}
         endings |= {*SPLITS, *data.subsets, *_ENDINGS}

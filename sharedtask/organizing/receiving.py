@@ -112,8 +112,13 @@ def _enter(team: Team, delivery: Delivery) -> int:
 def _take_time(team: Team, number: int, times: Sequence[datetime]) -> None:
     """The latest that is listed. A row that dated the entry's earlier content cannot date what replaced it."""
     delivery = team.deliveries[number]
-    earlier = [each for each in team.deliveries[:number] if each.entry == delivery.entry]
-    floor = max((each.received for each in earlier), default="")
-    listed = [text for text in map(_as_text, times) if text > floor]
+    rows = [_as_text(time) for time in times]
+    floor = ""
+    for earlier in team.deliveries[:number]:
+        if earlier.entry == delivery.entry:
+            # The list may come only after the entry was replaced.
+            earlier.listed = earlier.listed or max((row for row in rows if floor < row <= earlier.seen), default="")
+            floor = max(floor, earlier.received)
+    listed = [row for row in rows if row > floor]
     if listed and delivery.listed not in listed:
         delivery.listed = max(listed)

@@ -51,9 +51,9 @@ def score_all(request: ScoreAllRequest) -> list[Verdict]:
         present = _receive(event, ledger)
         teams = Work(event, ledger, present).all_teams(request.observer or Observer())
         if request.feedback is not None:
-            write_feedback(Path(request.feedback), event.task, teams)
+            write_feedback(Path(request.feedback), event, teams)
         if request.grades is not None:
-            write_grades(Path(request.grades), event.task, teams)
+            write_grades(Path(request.grades), event, teams)
         verdicts: list[Verdict] = []
         for team, history in teams:
             verdicts += _verdicts(event, ledger, team, history, present.get(team.spelling, []))
@@ -116,7 +116,8 @@ def _verdicts(event: Event, ledger: Ledger, team: Team, history: History, presen
         if run and not error:
             notes += run.notes
             if event.rules.phases and run.receipt and not run.receipt.phase and not event.request.rehearsal:
-                notes.append(f"No phase takes {run.split} predictions for {run.dataset}, so no phase's rules apply.")
+                effect = "it does not count" if event.is_under_phases else "no phase's rules apply"
+                notes.append(f"No phase takes {run.split} predictions for {run.dataset}, so {effect}.")
         if event.request.receipts and team.received(submission) == team.deliveries[submission.delivery].seen:
             notes.append("The receipts have no row for it, so its time is when it was first seen.")
         name = team.full_name(submission)

@@ -19,6 +19,8 @@ class Receipt(Struct, kw_only=True):
     phase: str = ""
     received: str
     """In ISO format and UTC, as the organizer's side tells. Sets that were handed in together have the same time."""
+    files_received: str = ""
+    """When its predictions came, if only their description is new."""
     digest: str
     primary: bool = False
     late: bool = False
@@ -28,6 +30,10 @@ class Receipt(Struct, kw_only=True):
     @property
     def time(self) -> datetime:
         return datetime.fromisoformat(self.received)
+
+    @property
+    def time_of_files(self) -> datetime:
+        return datetime.fromisoformat(self.files_received or self.received)
 
 
 def ranking_submission(
@@ -43,9 +49,17 @@ def ranking_submission(
     standing.sort(key=lambda pair: (-pair[0].time.timestamp(), not pair[0].primary, pair[0].name))
     if not standing:
         return None
+    # A new description takes the place of the old one. It costs nothing, so it must not make its files the last.
+    described: dict[tuple[str, str, datetime], tuple[Receipt, Run]] = {}
+    for receipt, run in standing:
+        files = receipt.digest, receipt.name, receipt.time_of_files
+        described.setdefault(files, (receipt, run))
+    standing = list(described.values())
+    primary = next((run for receipt, run in standing if receipt.primary), None)
+    standing.sort(key=lambda pair: (-pair[0].time_of_files.timestamp(), not pair[0].primary, pair[0].name))
     _, last = standing[0]
     if select == "primary":
-        return next((run for receipt, run in standing if receipt.primary), last)
+        return primary or last
     if select == "best":
         values = [(score(run) if score else run.overall.get(run.ranked_by), run) for _, run in standing]
         defined = [(value, run) for value, run in values if value is not None]

@@ -19,6 +19,7 @@ from sharedtask.scoring.prediction_files import PredictionFiles
 from sharedtask.scoring.requests import DataRequest
 from sharedtask.scoring.result_sets import with_own_names
 from sharedtask.scoring.split_choice import split_of_dataset
+from sharedtask.scoring.strays import is_stray
 
 log = logging.getLogger("sharedtask")
 
@@ -88,7 +89,10 @@ def _check(task: Task, files: PredictionFiles, request: DataRequest, usual_split
     if files.found and not (request.gold or request.inputs):
         data = open_data(task, request.dataset, request.data, encoding=request.encoding)
         split = request.split or split_of_dataset(task, files, data, [usual_split])
-        files = with_own_names(files, EvaluationProtocol(data, split, request.no_dev))
+        named, usual = (EvaluationProtocol(data, each, request.no_dev) for each in (split, usual_split))
+        if not request.split and split != usual_split and is_stray(files.without_data(task, data).found, named, usual):
+            split = usual_split
+        files = with_own_names(files, usual if split == usual_split else named)
         return check_against_dataset(task, files, data, replace(request, split=split))
     return check_predictions(task, files, request, [usual_split])
 

@@ -12,6 +12,7 @@ def cli(cli):
     return lambda *parts: cli(*parts, status=int("--feedback" in parts))
 
 
+@pytest.mark.slow
 def test_the_organizers_guide(follow, tmp_path):
     output_of = follow("organizer.md")
     assert re.search(r"team-a +limited.*team-b +unlimited", output_of("score-all"), re.DOTALL)

@@ -83,6 +83,45 @@ def test_only_what_is_new_is_scored_and_the_last_one_counts(event, write):
     assert event.score()["new"] == ["a"] and event.grades() == {"a": "75.00"}
 
 
+def test_a_stray_file_neither_displaces_a_submission_nor_is_graded(event, cli, write):
+    for language in ("de", "en"):
+        write(f"in/own/{language}.txt", output(10))
+    for team in ("own", "mistaken"):
+        for language in ("de", "en"):
+            write(f"in/{team}/{language}/dev.norm.pred", output(40, "u"))
+    write("in/own.README.txt", "Hello")
+    event.score()
+    assert event.grades() == {"mistaken": "", "own": "25.00"}
+    assert "does not count: dev predictions" in event.page("mistaken")
+    assert cli("submit --task task.toml --pred in/own --system own --format json").json["split"] == "test"
+
+
+def test_a_dev_phase_tells_no_test_scores(event):
+    event.rules('split = "dev"')
+    event.hand_in("a", 11)
+    event.score()
+    assert "27.5" not in event.page("a") and event.grades() == {"a": ""}
+
+
+def test_a_list_that_comes_afterwards_dates_a_replaced_file_too(event):
+    event.rules(PAST)
+    for right in (10, 20):
+        event.hand_in("a", right)
+        event.score(status=1)
+    event.score(event.listed("a,2026-03-08 23:58", f"a,{datetime.now(UTC).isoformat()}"))
+    assert event.grades() == {"a": "25.00"}
+
+
+def test_a_download_from_moodle_has_one_team_for_each_student(event, write, zipped):
+    whole = {f"Jo Doe_12_assignsubmission_file/{language}.txt": output(10) for language in ("de", "en")}
+    write("one.zip", zipped(whole))
+    write("in/Al_13_assignsubmission_file_x.zip", zipped({f"{s}/test.norm.pred": output(20) for s in ("de", "en")}))
+    write("in/Al_13_assignsubmission_file_x.system.toml", 'licence = "MIT"')
+    event.score(inbox="one.zip")
+    event.score()
+    assert event.grades() == {"Al": "50.00", "Jo Doe": "25.00"}
+
+
 def test_of_sets_that_come_together_the_primary_one_counts_or_else_the_first(event, write):
     event.hand_in("b/run1", 10)
     event.hand_in("b/run2", 30)
@@ -93,6 +132,10 @@ def test_of_sets_that_come_together_the_primary_one_counts_or_else_the_first(eve
     assert event.grades("submission") == {"b": "b/run1", "c": "c/run2"}
     event.hand_in("c/run3", 4)
     assert event.score()["new"] == ["c/run3"] and event.grades()["c"] == "10.00"
+    write("in/b/run2/system.toml", 'licence = "MIT"')
+    write("in/c/run1/system.toml", 'licence = "MIT"')
+    event.score()
+    assert event.grades("submission") == {"b": "b/run1", "c": "c/run3"}
     event.rules('select = "primary"')
     event.score()
     assert event.grades("submission") == {"b": "b/run1", "c": "c/run2"}
@@ -212,6 +255,8 @@ def test_a_download_from_codabench_is_an_inbox(event, write, zipped):
     times = event.listed("100,x.zip,a_b,2026-03-08T20:01:00.5Z,Finished,final", heading=heading)
     assert event.score(times, inbox="bulk.zip")["new"] == []
     assert event.grades("received") == {"a_b": "2026-03-08T20:01:00+00:00"}
+    write("more.zip", zipped(whole | {"mailed.zip": b""}))
+    assert "mailed.zip lies among" in event.cli("score-all --task task.toml more.zip", status=1).err
 
 
 def test_the_organizers_own_files_are_not_overwritten(event, cli, write):
@@ -221,6 +266,10 @@ def test_the_organizers_own_files_are_not_overwritten(event, cli, write):
     for option in ("--grades marks.csv", "--feedback site", "--feedback in/pages", "--feedback marks.csv"):
         cli(f"score-all --task task.toml in --no-log {option}", status=2)
     assert Path("marks.csv").read_text() == Path("site/a.html").read_text() == "mine"
+    event.score("--no-log")
+    marked = write("grades.csv", Path("grades.csv").read_text().replace("\n", ",mark\n")).read_text()
+    assert "would be lost" in cli("score-all --task task.toml in --no-log --grades grades.csv", status=2).err
+    assert Path("grades.csv").read_text() == marked
 
 
 @pytest.mark.parametrize(
