@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from sharedtask import InputError, Sentences
 from sharedtask.toolkit import quote
 
@@ -26,6 +28,25 @@ class Normalizations(Sentences):
 
 def collect(output: Iterable[Iterable[str | Scored]], inputs: Sentences) -> Normalizations:
     """Check that a system returned what a `.norm` file can hold, and make a column of it."""
+    confidence: dict[int, float] = {}
+    if isinstance(output, Sentences) and np.array_equal(output.offsets, inputs.offsets):
+        returned = output
+    else:
+        returned, confidence = _checked(output, inputs)
+    # No file can hold a space around a token or a CR after it, and what is scored must be what is handed in.
+    words = [str(word).rstrip(" \r").lstrip(" ") for word in returned.words]
+    predictions = Normalizations.compact(returned.ids, returned.offsets, words)
+    if confidence:
+        predictions.confidence = [confidence.get(index, 1.0) for index in range(len(returned.ids))]
+    for word in predictions.words:
+        if UNWRITABLE.search(word):
+            cause = f"the normalization {quote(word)} holds a tab, a line break or something else that is not text."
+            raise InputError(f"{cause}\nA split takes a space.")
+    return predictions
+
+
+def _checked(output: Iterable[Iterable[str | Scored]], inputs: Sentences) -> tuple[Sentences, dict[int, float]]:
+    """The strings, one for each token, and the confidence of those that have one."""
     sentences, confidence = [], {}
     position = 0
     for number, (sentence, length) in enumerate(zip(output, inputs.lengths.tolist(), strict=True), 1):
@@ -44,14 +65,4 @@ def collect(output: Iterable[Iterable[str | Scored]], inputs: Sentences) -> Norm
                 raise InputError(f"sentence {number}: expected a string per token, found {type(token).__name__}.")
         sentences.append(tokens)
         position += length
-    returned = Sentences.of(sentences)
-    # No file can hold a space around a token or a CR after it, and what is scored must be what is handed in.
-    words = [str(word).rstrip(" \r").lstrip(" ") for word in returned.words]
-    predictions = Normalizations.compact(returned.ids, returned.offsets, words)
-    if confidence:
-        predictions.confidence = [confidence.get(index, 1.0) for index in range(position)]
-    for word in predictions.words:
-        if UNWRITABLE.search(word):
-            cause = f"the normalization {quote(word)} holds a tab, a line break or something else that is not text."
-            raise InputError(f"{cause}\nA split takes a space.")
-    return predictions
+    return Sentences.of(sentences), confidence

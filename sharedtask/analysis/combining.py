@@ -16,8 +16,8 @@ from sharedtask.text.columns import Ints, Sentences, number_words
 class Combined(NamedTuple):
     """One prediction for each sentence, as a system would return them."""
 
-    vote: list[Any]
-    oracle: list[Any]
+    vote: Sequence[Any]
+    oracle: Sequence[Any]
     unit: str
     """What is chosen on its own."""
 
@@ -66,10 +66,10 @@ def _by_token(gold: Sentences, *systems: Sentences) -> Combined:
     caseless = number_words(map(str.lower, numbers), {})
     merits = (labels == right).astype(int) + (caseless[labels] == caseless[right])
 
-    def chosen(merit: Ints) -> list[Any]:
+    def chosen(merit: Ints) -> Sentences:
         ids = given[0].copy()
         ids[disputed] = labels[merit.argmax(axis=0), np.arange(len(disputed))]
-        return list(Sentences.compact(ids, gold.offsets, list(numbers)))
+        return Sentences.compact(ids, gold.offsets, list(numbers))
 
     return Combined(chosen(votes), chosen(merits), "token")
 
