@@ -11,7 +11,7 @@ from typing import Any
 
 from sharedtask.analysis.score_columns import column_heading, common_score, interval_cell
 from sharedtask.display.tables import Cell, Table, p_cell
-from sharedtask.results.labels import as_word, replacements
+from sharedtask.results.labels import as_word, replacements, unanswered
 from sharedtask.results.receipt import Receipt
 from sharedtask.results.record import ScoreInfo, Scores
 from sharedtask.results.resampling import ALPHA, Interval
@@ -105,6 +105,8 @@ class Row:
             remarks.append(f"mean of {len(self.entries)} seeds{spread}")
         if replaced := replacements([entry.run for entry in self.entries], self.subsets):
             remarks.append(replaced)
+        if missing := unanswered(entry.run for entry in self.entries):
+            remarks.append(missing)
         return remarks
 
     def as_json(self) -> dict[str, Any]:

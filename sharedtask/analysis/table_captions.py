@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from sharedtask.analysis.comparison_result import SIGNIFICANT
 from sharedtask.analysis.results_table import ResultsTable, TableRow
 from sharedtask.contract.rules import Rules
-from sharedtask.results.labels import as_word, changed_settings, labels_of, replacements
+from sharedtask.results.labels import as_word, changed_settings, labels_of, replacements, unanswered
 from sharedtask.results.record import Run
 from sharedtask.results.resampling import ALPHA
 from sharedtask.results.summaries import contamination
@@ -25,6 +25,8 @@ def what_was_run(rules: Rules, table: ResultsTable, seeds_left_out: Sequence[Sto
             captions.append(f"Contaminated: {row.label} {contamination(seen)}.")
         if replaced := replacements([entry.run for entry in row.entries], row.subsets):
             captions.append(f"{row.label}: {replaced}.")
+        if missing := unanswered(entry.run for entry in row.entries):
+            captions.append(f"{row.label}: {missing}.")
     declared = {row.run.system.name: "; ".join(row.run.system.resources) for row in table.rows}
     return captions + [f"Outside resources of {name}: {listed}." for name, listed in declared.items() if listed]
 

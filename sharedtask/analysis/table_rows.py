@@ -134,7 +134,10 @@ def _joined(rules: Rules, parts: dict[str, StoredRun]) -> StoredRun:
         if all(parts.get(member) is entry for member in rules.groups.get(group, ()))
     }
     results = {subset: entry.run.results[subset] for subset, entry in sorted(parts.items())}
-    return JoinedRun(msgspec.structs.replace(latest.run, results=results, groups=groups), parts=parts)
+    counted = [entry.run.counters for entry in (latest, *earlier)]
+    counters = {name: sum(each.get(name, 0) for each in counted) for some in counted for name in some}
+    joined = msgspec.structs.replace(latest.run, results=results, groups=groups, counters=counters)
+    return JoinedRun(joined, parts=parts)
 
 
 def _row(rules: Rules, seeds: list[StoredRun], subsets: Sequence[str], present: set[str], score: str) -> TableRow:

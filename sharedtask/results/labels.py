@@ -48,6 +48,12 @@ def replacements(runs: Iterable[Run], subsets: Collection[str]) -> str:
     return f"{count:,} bad {'prediction' if count == 1 else 'predictions'} replaced" if count else ""
 
 
+def unanswered(runs: Iterable[Run]) -> str:
+    """How many inputs got a stand-in, since a language model gave no usable reply. Empty if none did."""
+    count = int(sum(run.counters.get("unanswered", 0) for run in runs))
+    return f"no usable reply for {count:,} {'input' if count == 1 else 'inputs'}" if count else ""
+
+
 def as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value)
 

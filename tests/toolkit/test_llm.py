@@ -13,6 +13,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import sharedtask
 from sharedtask.base.processes import ProcessGroup
 from sharedtask.toolkit.answers import AnswerShape, MalformedReply
 from sharedtask.toolkit.prompts import SimilarTexts, answer_in, fill
@@ -179,6 +180,8 @@ def test_malformed_replies_are_asked_again_and_then_counted(ask, stub):
     assert run["overall"]["err"] == pytest.approx(200 / 3)
     assert [run["counters"][name] for name in ("requests", "malformed_replies", "unanswered")] == [6, 4, 1]
     assert ask().json["counters"] == {"cached_replies": 6, "malformed_replies": 4, "unanswered": 1}
+    table = sharedtask.table("multilexnorm", [sharedtask.show(run["run_dir"]).run])
+    assert any("no usable reply for 1 input" in caption for caption in table.captions)
 
 
 def test_an_input_that_the_server_refuses_is_replaced_only_on_request(ask, stub):
