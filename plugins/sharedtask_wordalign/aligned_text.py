@@ -88,8 +88,8 @@ class AlignedText:
             raise UsageError("--links takes the place of an aligner.\nLeave out --model, --system and --param.")
         if self.column:
             raise UsageError("--links goes with lines of text, and not with a table.\nLeave out --links or --column.")
-        reader, count = LinkReader(TextFile(path, self.encoding)), 0
-        files = [TextFile(path, self.encoding) for path in self.text_paths]
+        reader, count = LinkReader(TextFile(path, self.encoding, any_size=True)), 0
+        files = [TextFile(path, self.encoding, any_size=True) for path in self.text_paths]
         for pairs in task.with_options({"tokenize": "never"}).read_pairs(files):
             use(pairs, reader.of_text(pairs.tokens))
             count += len(pairs.tokens)

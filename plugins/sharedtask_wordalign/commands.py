@@ -102,7 +102,9 @@ def project(request: ProjectRequest) -> int:
         raise UsageError("--unlinked takes one tag, without spaces.\nTry --unlinked _.")
     paths = [*request.paths, Path(request.tags)]
     check_standard_input(paths)
-    annotations = Annotations(TextFile(Path(request.tags), request.encoding), request.tags_format, request.unlinked)
+    annotations = Annotations(
+        TextFile(Path(request.tags), request.encoding, any_size=True), request.tags_format, request.unlinked
+    )
     with open_output(request.out, paths) as stream:
         count = request.each_batch(lambda pairs, links: annotations.project(stream, pairs, links))
         annotations.refuse_rest()
@@ -169,8 +171,8 @@ def symmetrize(
 ) -> int:
     """Merge the links of two directions, without the text."""
     check_standard_input([forward, reverse])
-    forwards = LinkReader(TextFile(Path(forward), encoding))
-    reverses = LinkReader(TextFile(Path(reverse), encoding), swap=swap)
+    forwards = LinkReader(TextFile(Path(forward), encoding, any_size=True))
+    reverses = LinkReader(TextFile(Path(reverse), encoding, any_size=True), swap=swap)
     # Only a Pharaoh file shows where the sentences end. Of two others, the one that goes further leads.
     leader, follower = sorted([forwards, reverses], key=lambda reader: (not reader.is_pharaoh, -reader.last_number))
     first = number = min(leader.first_number, follower.first_number)
@@ -208,7 +210,7 @@ def convert(
     if base not in (None, 0, 1):
         raise UsageError(f"positions start at 0 or 1, not at {base}.\nGive --base 0 or --base 1.")
     check_standard_input([links])
-    reader = LinkReader(TextFile(Path(links), encoding), base, swap)
+    reader = LinkReader(TextFile(Path(links), encoding, any_size=True), base, swap)
     to = to or ("links" if reader.is_pharaoh else "pharaoh")
     number = reader.first_number
     with open_output(out, [Path(links)]) as stream:
