@@ -86,7 +86,7 @@ def _helper() -> ProcessGroup:
 
 
 def _serve() -> None:
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         function, arguments = pickle.load(sys.stdin.buffer)
         answer: tuple[Exception | None, Any]
         try:

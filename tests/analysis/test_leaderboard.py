@@ -147,6 +147,7 @@ def test_the_home_store_and_the_client_give_the_same_board(cli, log, monkeypatch
     assert cli(BOARD).json == direct
 
 
+@pytest.mark.slow
 def test_a_teammate_needs_only_the_server(cli, log, data, mlflow_server, monkeypatch, home, tmp_path):
     with mlflow_server() as uri:
         monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)

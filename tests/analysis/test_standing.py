@@ -5,7 +5,6 @@ import shutil
 
 import pytest
 
-import sharedtask
 from sharedtask.tracking.dashboard import landing_page
 
 BOARD = "leaderboard --task multilexnorm --format json"
@@ -58,7 +57,7 @@ def test_a_contaminated_run_is_marked_and_displaces_nothing(cli, trained, store,
     cli("report --task multilexnorm --out report.html")
     assert "a (contaminated)" in (tmp_path / "report.html").read_text()
     assert store.get_run(tainted.run_id).info.run_name.endswith("a (contaminated)")
-    landing_page([sharedtask.get_task("multilexnorm")])
+    landing_page("multilexnorm")
     experiment = store.get_experiment_by_name("multilexnorm")
     view = json.loads(json.loads(experiment.tags["mlflow.sharedViewState.sharedtask-ranking"])["state"])
     ranked = store.search_runs([experiment.experiment_id], view["searchFilter"])

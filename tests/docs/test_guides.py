@@ -38,6 +38,7 @@ def language_model(monkeypatch):
         server.shutdown()
 
 
+@pytest.mark.slow
 def test_the_participants_guide(follow, language_model):
     follow.needs["--system llm"] = importlib.util.find_spec("openai")
     output_of = follow("participant.md")
@@ -54,6 +55,7 @@ def test_the_participants_guide(follow, language_model):
     assert re.search(r"final phase.*ko +214", output_of("--phase final"), re.DOTALL)
 
 
+@pytest.mark.slow
 def test_the_plugin_authors_guide(follow):
     output_of = follow("plugins.md")
     assert "exact" in output_of("rescore")
@@ -63,5 +65,6 @@ def test_the_plugin_authors_guide(follow):
 def test_every_key_of_task_toml_is_documented(root):
     first_cells = re.findall(r"^\| (`.*?) \|", (root / "docs/tasks.md").read_text(encoding="utf-8"), re.MULTILINE)
     sections = rules.Rules, rules.Ranking, rules.Track, rules.Dataset, rules.Download, rules.Phase, rules.Submission
-    keys = [key for section in sections for key in section.__struct_fields__]
+    keys = [key for section in (*sections, rules.SubsetRules) for key in section.__struct_fields__]
+    keys.remove("otherwise")  # derived from `per_subset`
     assert sorted(re.findall(r"`(\w+)`", " ".join(first_cells))) == sorted(keys)

@@ -1,6 +1,9 @@
 import re
 
+import pytest
 
+
+@pytest.mark.slow
 def test_the_guide_to_the_stock_kinds(follow):
     output_of = follow("kinds.md")
     assert "Confusion matrix" in output_of("errors")

@@ -1,7 +1,10 @@
 import gzip
 from pathlib import Path
 
+import pytest
 
+
+@pytest.mark.slow
 def test_the_page_on_links(follow):
     output_of = follow("links.md")
     assert "Pharaoh: 0-0 1-1 2-2 3-3" in output_of("links show")

@@ -46,6 +46,7 @@ def test_all_17_reference_rows_match_and_both_halves_weigh_the_same(cli, shared)
     assert run["overall"]["err"] == pytest.approx(sum(errs[:12]) / 24 + sum(errs[12:]) / 10, abs=0.01)
 
 
+@pytest.mark.slow
 def test_the_final_phase_takes_the_organizers_text_and_no_other(cli, shared, tmp_path):
     example = shared / "reference/multilexnorm-2026-submission.zip"
     imported = cli(f"data import {TASK}", shared / "data/multilexnorm", shared / "data/multilexnorm-2026")

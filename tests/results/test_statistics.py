@@ -81,7 +81,7 @@ def test_the_interval_is_scipys_also_when_sentences_are_pooled(monkeypatch, most
         n_resamples=4000,
         random_state=0,
     )
-    assert resampling.interval(ERR(totals)) == pytest.approx(tuple(expected.confidence_interval), abs=0.5)
+    assert resampling.interval(ERR.of_totals(totals)) == pytest.approx(tuple(expected.confidence_interval), abs=0.5)
 
 
 def test_results_depend_on_the_seed_and_not_on_other_subsets():

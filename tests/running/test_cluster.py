@@ -34,6 +34,7 @@ SLOW = """
 """
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_the_local_scores(
     cli, spawn, cluster, write, wait_until, tmp_path, tmp_path_factory
 ):

@@ -133,7 +133,7 @@ def test_the_sample_is_named_with_a_way_to_the_real_data(cli):
     ("arguments", "listed"),
     [
         ("--task multilexnrom --system mfr", 'Did you mean "multilexnorm"?'),
-        ("--task multilexnorm --system mrf", "lai, mfr"),
+        ("--task multilexnorm --system mrf", "lai, llm, mfr"),
         ("--task multilexnorm --system mfr --subset fr", "de, en, es"),
         ("--task multilexnorm --system mfr --option ignorecase=1", "ignore_case"),
         ("--task multilexnorm --system mfr --dataset real", "multilexnorm, sample"),

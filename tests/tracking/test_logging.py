@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from subprocess import PIPE
 
+import pytest
+
 from sharedtask.base.processes import ProcessGroup
 from sharedtask.tracking.client import connection
 
@@ -69,6 +71,7 @@ def test_a_deleted_experiment_loses_nothing(cli, store):
     assert [run["id"] for run in cli("sync --format json").json["runs"]] == [result.json["id"]]
 
 
+@pytest.mark.slow
 def test_with_the_server_down_a_run_is_kept_and_later_logged_once(cli, spawn, mlflow_server, free_port, monkeypatch):
     port = free_port()
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{port}")
@@ -95,6 +98,7 @@ def test_a_server_that_never_answers_does_not_hold_the_run(cli, monkeypatch):
     assert "s3cret" not in result.err
 
 
+@pytest.mark.slow
 def test_six_runs_started_together_on_a_new_home(spawn):
     with ThreadPoolExecutor(6) as threads:
         results = list(threads.map(lambda _: spawn(RUN, "mfr", "--subset", "en").json, range(6)))
@@ -102,6 +106,7 @@ def test_six_runs_started_together_on_a_new_home(spawn):
         assert sorted(run.info.run_id for run in runs_in(client)) == sorted(result["run_id"] for result in results)
 
 
+@pytest.mark.slow
 def test_ui_serves_the_logged_runs_and_their_files_on_loopback(cli, store, free_port):
     run_id, port = cli(RUN, "lai").json["run_id"], free_port()
     ui = ProcessGroup([sys.executable, "-m", "sharedtask", "ui", "--port", str(port)], stdout=PIPE, text=True)

@@ -136,6 +136,7 @@ def test_passages_keep_merges_and_ordinary_sentences_whole():
     assert [*chain(*passages)] == [*chain(*text)] and [*chain(*normalized)] == [*chain(*gold)]
 
 
+@pytest.mark.slow
 def test_it_far_beats_mfr_on_a_historical_corpus_without_breaks(shared, write):
     for split in ("train", "dev"):
         path = write(f"one/de/{split}.norm", (shared / f"data/histnorm/german-anselm.{split}.txt").read_bytes())
@@ -144,6 +145,7 @@ def test_it_far_beats_mfr_on_a_historical_corpus_without_breaks(shared, write):
     assert ranker.overall["err"] > 80
 
 
+@pytest.mark.slow
 def test_it_declares_its_word_lists(cli):
     run = "run --task multilexnorm --system ranker --subset en --no-log --format json"
     assert "wordfreq" in cli(run).json["resources"][0]
@@ -275,6 +277,7 @@ def test_a_damaged_description_is_refused(small_model, write, change):
         loaded(write, *saved(description, arrays))
 
 
+@pytest.mark.slow
 def test_it_beats_mfr_on_real_data_and_repeats_itself(shared):
     def scores(task, system, subsets, **settings):
         run = sharedtask.run(task, system, data=shared / "data" / task, subsets=subsets, log=False, **settings)

@@ -70,6 +70,7 @@ def test_ibm1_solves_the_textbook_example(cli, write):
     assert cli(f"{PREDICT} --system ibm1 --input", write("text", lines)).out == "0-1 1-0\n0-0 1-1\n0-0 1-1\n"
 
 
+@pytest.mark.slow
 def test_dev_scores(cli, shared):
     run = "run --task wordalign --system hmm --track limited --no-log --format json --subset ro-en,en-iu --data"
     scores = cli(run, shared / "data/wordalign").json["subsets"]
@@ -215,6 +216,7 @@ def test_a_damaged_model_is_refused(aligner, tmp_path, damage):
         storage.load(tmp_path, 1, print)
 
 
+@pytest.mark.slow
 def test_a_read_only_installation_compiles_once(spawn, write, tmp_path):
     package = tmp_path / "site/sharedtask_wordalign"
     shutil.copytree(Path(sharedtask_wordalign.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))

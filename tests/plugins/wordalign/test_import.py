@@ -1,5 +1,7 @@
 import tarfile
 
+import pytest
+
 import sharedtask
 
 IMPORT = "data import --task wordalign --format json --dataset"
@@ -9,6 +11,7 @@ def parts(result):
     return {(part["subset"], part["split"]): (part["sentences"], part["gold"]) for part in result.json["parts"]}
 
 
+@pytest.mark.slow
 def test_all_the_organizers_archives_import_and_dice_runs_on_the_full_corpus(cli, shared):
     archives = sorted((shared / "data/wpt-archives").iterdir())
     french = cli(IMPORT, "wpt03", *archives)
