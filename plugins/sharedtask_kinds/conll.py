@@ -17,6 +17,7 @@ DOCUMENT_START = "-DOCSTART-"
 _COMMENT = r"(?m)^# (id |[\w.-]++ = |newdoc|newpar).*"
 _NOT_A_WORD = r"(?m)^\d++[-.]\d++\t.*"
 """In CoNLL-U: a token of several words, or an empty node."""
+_PREDICTION_KEY = r"(.*[_.])?(preds?|predicted|predictions?|hypothesis)([_.](ner_)?(tags|labels))?"
 _SPACE_AROUND_CELL = r"(?m)(?<! ) ++(?=[\t\n])|(?:^|(?<=\t)) ++"
 
 
@@ -28,6 +29,8 @@ class Columns(NamedTuple):
     """The line of each token."""
     tokens: Sentences | None
     tags: Sentences | None
+    last: Sentences | None = None
+    """The last column, if that is not the tags'."""
 
     def error(self, position: int, cause: str, remedy: str) -> InputError:
         return self.file.error(max(int(self.lines[min(position, len(self.lines) - 1)]), 0), cause, remedy)
@@ -36,7 +39,7 @@ class Columns(NamedTuple):
 def read_columns(file: TextFile, options: Any, *, lone: str, tagged: bool = True) -> Columns:
     """`lone` says what a file with one column holds: "tokens" or "tags". One with two has a token and its tag."""
     if format_in_name(file) == "jsonl":
-        return _read_lists(file, options, tagged=tagged)
+        return _read_lists(file, options, lone=lone, tagged=tagged)
     blocks = list(file.blocks())
     has_tabs = any(re.search(r"\t(?<=[^\t\n]\t)", block) for block in blocks)
     found = tokenize([_cleaned(block, options, has_tabs) for block in blocks], "\t" if has_tabs else " \t")
@@ -66,7 +69,9 @@ def read_columns(file: TextFile, options: Any, *, lone: str, tagged: bool = True
         return Columns(file, rows + 1, column(options.token_column), None)
     if width == 2:
         return Columns(file, rows + 1, column(1), column(2))
-    return Columns(file, rows + 1, column(options.token_column), column(options.tag_column or width))
+    tag_column = options.tag_column or width
+    last = column(width) if lone == "tags" and tag_column < width else None
+    return Columns(file, rows + 1, column(options.token_column), column(tag_column), last)
 
 
 def _cleaned(block: str, options: Any, has_tabs: bool) -> str:
@@ -80,10 +85,14 @@ def _cleaned(block: str, options: Any, has_tabs: bool) -> str:
     return block
 
 
-def _read_lists(file: TextFile, options: Any, *, tagged: bool) -> Columns:
+def _read_lists(file: TextFile, options: Any, *, lone: str, tagged: bool) -> Columns:
     sheet = read_json(file)
     token_key = sheet.first_of([options.input])
-    tag_key = sheet.first_of(["prediction", options.gold, "ner_tags", "labels"]) if tagged else None
+    # A system's output often keeps the gold beside its own tags, and neither may be taken for the other.
+    gold_keys = [options.gold, "ner_tags", "labels"]
+    predicted_keys = [key for key in sheet.columns if re.fullmatch(_PREDICTION_KEY, key)]
+    tag_keys = [*predicted_keys, *gold_keys] if lone == "tags" else [*gold_keys, "prediction"]
+    tag_key = sheet.first_of(tag_keys) if tagged else None
     if not (token_key or tag_key):
         sheet.require([options.input], "input")
     columns: dict[str | None, list[list[str]]] = {}

@@ -220,11 +220,23 @@ class ItemReader:
         else:
             rows = range(len(inputs))
             _check_count(sheet, len(inputs), f"there are {len(inputs):,} inputs")
+            if inputs.ids:
+                self._check_unnamed_ids(sheet, inputs.ids)
             if self.options.id != "" and not self._has_texts(sheet, inputs):
                 _check_numbering(sheet)
         if self._has_texts(sheet, inputs):
             self._check_texts(sheet, rows, inputs)
         return rows
+
+    def _check_unnamed_ids(self, sheet: Sheet, ids: list[str]) -> None:
+        """Rows that are taken by position must not hold the ids, in another order, under some other name."""
+        for name in (name for name in sheet.columns if name not in (*self.known_names, UNNAMED, "")):
+            found = list(map(str, sheet.columns[name]))
+            if found != ids and set(found) == set(ids):
+                cause = f"its column {quote(name)} seems to hold the ids, in another order than the inputs."
+                raise sheet.file.error(
+                    None, cause, f"Call it {self.id_names[0]} or, if these are no ids, leave it out."
+                )
 
     def _has_texts(self, sheet: Sheet, inputs: Values) -> bool:
         return sheet.columns.keys() >= set(self._input_names(sheet)) and any(inputs)

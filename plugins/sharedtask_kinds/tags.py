@@ -67,6 +67,10 @@ class Tags(StockTask):
             raise file.error(None, "it holds no tags.", "Give the system's output, not its input.")
         self._check_tokens(found, found.tags, expected.inputs)
         tags = self._checked_tags(found)
+        ends_in_tags = found.last is not None and not set(found.last.words).isdisjoint(tags.words)
+        if ends_in_tags and expected.gold is not None and list(tags) == list(expected.gold):
+            cause = f"its column {self.options.tag_column} is the gold, and its last column has tags too."
+            raise file.error(None, cause, "Put the predictions in the gold's place, or give only tokens and tags.")
         if expected.gold is not None and not self.options.labels:
             first_lines: dict[str, int] = {}
             # Tags are numbered in order of first use, so each first use is a new maximum.

@@ -75,8 +75,9 @@ class Texts(ItemTask):
         missed, added = Counter[str](), Counter[str]()
         for output in outputs:
             produced = expected = copies = 0
+            lowercase = self.for_subset(output.subset).options.lowercase
             for row, (input, gold, text) in enumerate(zip(output.inputs, output.gold, output.predictions, strict=True)):
-                edits, reference = _nearest(gold, text, self.options.lowercase)
+                edits, reference = _nearest(gold, text, lowercase)
                 ours, theirs = (Counter(re.findall(r"\w+", each)) for each in (reference, text))
                 missed.update(ours - theirs)
                 added.update(theirs - ours)

@@ -85,6 +85,7 @@ def test_files_as_tasks_ship_them(score, kind, more, gold, predictions, name, va
         ("labels", SEMEVAL, SEMEVAL.replace("b, c", "b, k"), 'p:3: expected the token "c", found "k"'),
         ("labels", SEMEVAL, "id\tlabel\tmine\n11\ta\tb\n", "none of its columns is plainly the predictions"),
         ("labels", "text\tlabel\nx\ta\ny\tb\n", "1\tb\n0\ta\n", 'p:2: the id "0" is not this row\'s number'),
+        ("labels", SEMEVAL, "example\tpred\n14\ta\n11\ta\n12\tb\n13\tb\n", '"example" seems to hold the ids'),
         ("labels", "text\tgold\nx\ta\n", "a\n", 'no column "label", only "text, gold"'),
         ("labels", "text,label\nx,a\n", "a\na\n", 'its header "text,label" reads as one column'),
         ("labels", "tweet\tlabel\nx\ta\n", "a\n", 'no column "text", only "tweet, label"'),
@@ -105,6 +106,19 @@ def test_a_fault_gets_its_file_line_and_cause(score, kind, gold, predictions, me
     with pytest.raises(sharedtask.InputError) as caught:
         score(kind, 'options.labels = ["a", "b"]' if kind == "labels" else "", ("g.tsv", gold), ("p", predictions))
     assert message in str(caught.value)
+
+
+@pytest.mark.parametrize("key", ["prediction", "predictions", "pred_tags", "predicted_ner_tags", "y_pred"])
+def test_gold_and_predicted_tags_in_one_object_are_told_apart(score, key):
+    both = f'{{"tokens": ["a", "b"], "ner_tags": ["B-x", "O"], "{key}": ["B-x", "B-x"]}}'
+    assert score("tags", "", ("g.jsonl", both), ("p.jsonl", both)).overall["accuracy"] == 50
+
+
+def test_tags_appended_to_the_gold_are_not_scored_as_perfect(score):
+    option, gold = "options.tag_column = 2", ("g", "a B-x NN\nb O VB\n")
+    with pytest.raises(sharedtask.InputError, match="its column 2 is the gold"):
+        score("tags", option, gold, ("p", "a B-x NN O\nb O VB O\n"))
+    assert score("tags", option, gold, ("p", "a B-x _\nb O _\n")).overall["accuracy"] == 100
 
 
 def test_what_is_accepted_with_doubt_is_noted(score):
