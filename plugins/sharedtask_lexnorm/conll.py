@@ -68,7 +68,7 @@ def read_conll(file: TextFile, parts: Iterable[tuple[int, str]]) -> Iterator[Bat
     for first_line, text in parts:
         sentences = list(_sentences(text.split("\n")[:-1], first_line))
         if token_column is None:
-            token_column = int(_are_numbered(sentences))
+            token_column = _token_column(file, sentences)
         for sentence in sentences:
             _check(file, sentence, token_column)
         tokens = ([row[token_column] for row in _words(sentence, token_column)] for sentence in sentences)
@@ -115,6 +115,17 @@ def _are_numbered(sentences: Sequence[Sentence]) -> bool:
         len(rows[0]) > 2 and re.match(r"(1|0\.1)\b", rows[0][0]) and all(_ID.fullmatch(row[0]) for row in rows)
         for rows in filled
     )
+
+
+def _token_column(file: TextFile, sentences: Sequence[Sentence]) -> int:
+    """Refuses numbers that cannot be kept up to date. They would pass for the tokens, and no word be normalized."""
+    if _are_numbered(sentences):
+        return 1
+    firsts = [row[0] for sentence in sentences for row in sentence.rows if len(row) > 1]
+    if len(firsts) > 1 and sum(bool(_ID.fullmatch(first)) for first in firsts) > 0.9 * len(firsts):
+        remedy = "Put the token first. Or number every sentence's tokens from 1, in a file of three columns or more."
+        raise file.error(None, "its first column holds numbers, but not as in CoNLL-U.", remedy)
+    return 0
 
 
 def _check(file: TextFile, sentence: Sentence, token_column: int) -> None:

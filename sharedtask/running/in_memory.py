@@ -328,6 +328,9 @@ def unless_missing(results: list[Any], sides: list[list[str | None]]) -> list[An
 
 def _as_lists(text: tuple[Any, ...], names: tuple[str, ...]) -> tuple[list[list[str | None]], bool]:
     """A list of strings for each side, and whether each was a single one."""
+    if any(isinstance(side, Mapping) or getattr(side, "ndim", 1) > 1 for side in text):
+        # Its items would be the names of its columns.
+        raise UsageError('this is a whole table or record.\nGive the column with the text, as in table["text"].')
     singles = {isinstance(side, str | bytes) or not isinstance(side, Iterable) for side in text}
     if len(text) != len(names) or len(singles) > 1:
         raise UsageError(f"give a string, or a list of strings, for each of: {', '.join(names)}.")

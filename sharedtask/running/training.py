@@ -90,12 +90,17 @@ def _find_data(task: Task, request: TrainRequest) -> Data:
 
 def _data_of_examples(task: Task, examples: Iterable[Any], named: str | Sequence[str] | None) -> Data:
     by_subset = examples if isinstance(examples, Mapping) else {one_subset(named, task.default_subset): examples}
-    parts = {subset: own_text(task, subset).examples_of(list(pairs)) for subset, pairs in by_subset.items()}
+    parts = {subset: own_text(task, subset).examples_of(_as_list(pairs)) for subset, pairs in by_subset.items()}
     if not parts or not all(len(part.inputs) for part in parts.values()):
         raise UsageError("there are no examples to learn from.\nGive a list of (input, gold) pairs.")
     if not task.learns_from_inputs and any(part.gold is None for part in parts.values()):
         raise UsageError("the examples are unlabelled, so there is nothing to learn from them.")
     return as_data(task, Path("<examples>"), parts)
+
+
+def _as_list(pairs: Iterable[Any]) -> list[Any]:
+    """With a list in place of each row of an array, such as a data frame's `values`."""
+    return [pair.tolist() if hasattr(pair, "tolist") else pair for pair in pairs]
 
 
 def _check_training_sets(setup: Setup, training: TrainingData) -> None:

@@ -112,8 +112,12 @@ def _layout(file: TextFile, start: str, columns: Sequence[str], has_header: bool
         fitting = [each for each in choices if set(columns) <= set(names[each])]
         delimiter = fitting[0] if fitting else max(choices, key=lambda each: len(names[each]))
     else:
-        delimiter = usual
+        delimiter = next((each for each in choices if _has_numbers(columns, len(names[each]))), usual)
     return _Layout(file, delimiter, columns, has_header)
+
+
+def _has_numbers(columns: Sequence[str], width: int) -> bool:
+    return set(columns) <= {str(number + 1) for number in range(width)}
 
 
 def _positions(layout: _Layout, first_row: list[str]) -> list[int]:

@@ -154,6 +154,9 @@ class TextFile:
                 f"this is not {error.encoding.upper()} text (byte 0x{error.object[error.start]:02X}).",
                 self._encoding_remedy("Save the file as UTF-8", "cp1252"),
             ) from None
+        except UnicodeError as error:  # UTF-16 or UTF-32 whose byte order is not known
+            remedy = self._encoding_remedy("Save the file as UTF-8", "utf-16-le")
+            raise self.error(None, f"cannot read it as {self.encoding} ({error}).", remedy) from None
         if rest:
             yield self._cleaned(rest + "\n", lines_before)
 

@@ -7,6 +7,7 @@ import random
 import shutil
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
+import pandas as pd
 import pytest
 
 import sharedtask
@@ -27,6 +28,15 @@ def test_lists_and_strings_need_no_files(model, home):
     assert model.predict_text(iter(["u", "", None, float("nan"), "u\nr"])) == ["you", "", None, None, "you\nare"]
     assert [span[:4] for span in model.annotate(" u!")] == [("u", 1, 2, "you"), ("!", 2, 3, "!")]
     assert not home.exists()
+
+
+def test_a_data_frame_gives_examples_but_is_no_text():
+    table = pd.DataFrame({"text": ["c u"], "normalized": ["see you"]})
+    model = sharedtask.train("multilexnorm", "mfr", examples=table.values, subsets="en")
+    assert model.predict_text(table["text"]) == ["see you"]
+    for whole in (table, {"text": ["c u"]}):
+        with pytest.raises(UsageError, match="whole table"):
+            model.predict_text(whole)
 
 
 def test_mistakes_name_the_method_that_fits(model):

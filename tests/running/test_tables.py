@@ -123,6 +123,16 @@ def test_columns_by_number_another_name_and_another_format(cli, write):
     assert "input's format" in cli(PREDICT, table, "--out", "a.jsonl", status=2).err
 
 
+def test_semicolons_need_no_header(cli, write):
+    assert cli("predict --model model --column 2 --no-header --input", write("a.csv", "7;u\n")).out == "7;u;you\n"
+
+
+def test_utf16_without_a_byte_order_mark_names_the_remedy(tmp_path):
+    (tmp_path / "a.csv").write_bytes("text\nu\n".encode("utf-16-le"))
+    with pytest.raises(InputError, match="--encoding utf-16-le"):
+        TextFile(tmp_path / "a.csv", "utf-16").read()
+
+
 def test_parquet_keeps_its_types_and_nulls(cli, tmp_path):
     table = pa.table({"id": pa.array([1, None, 3], pa.int8()), "text": [None, "u\nr", ""], "tags": [["a"], [], None]})
     pq.write_table(table, tmp_path / "a.parquet", row_group_size=1)

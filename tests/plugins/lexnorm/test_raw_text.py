@@ -175,3 +175,9 @@ def test_parts_do_not_depend_on_the_blocks(blocks, size):
     parts = list(own_text.whole_sentences(blocks, size))
     assert parts == list(own_text.whole_sentences(["".join(blocks)], size))
     assert "".join(text for _, text in parts) == "".join(blocks)
+
+
+@pytest.mark.parametrize("text", ["0\tu\tO\n1\tr\tO\n", "1\tu\n2\tr\n", "1\tu\tO\n\n2\tr\tO\n"])
+def test_numbers_in_a_conll_file_do_not_pass_for_its_tokens(write, text):
+    with pytest.raises(InputError, match="first column holds numbers"):
+        normalized(write("a.conll", text))
