@@ -236,8 +236,8 @@ def _latex_character(char: str) -> str:
     return f"\\protect\\unichar{{{char}}}{{{ord(char):04X}}}"
 
 
-def interval_text(interval: tuple[float, float] | None) -> str | None:
-    return None if interval is None else f"[{interval[0]:z.2f}, {interval[1]:z.2f}]"
+def interval_text(interval: tuple[float, float] | None, decimals: int = 2) -> str | None:
+    return None if interval is None else f"[{interval[0]:z.{decimals}f}, {interval[1]:z.{decimals}f}]"
 
 
 def p_cell(p_value: float | None) -> Cell:

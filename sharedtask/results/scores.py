@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from sharedtask.base.errors import SharedTaskError, unknown
+from sharedtask.base.errors import SharedTaskError, UsageError, quote, unknown
 from sharedtask.base.names import check_name
 from sharedtask.base.streams import stdout_to_stderr
 from sharedtask.contract.metric import ListMetric, Metric, totals_of
@@ -28,6 +28,7 @@ Counts = dict[str, dict[str, NDArray[Any]]]
 """One subset's counts, by metric and by count: per sentence or, where those are few and long, per block of tokens."""
 GOLD, PREDICTED = "gold", "predicted"
 """In place of counts, for a metric that scores whole lists. They are never stored."""
+_SKIPPED = "Skipped, since "
 
 
 def new_run(
@@ -132,7 +133,7 @@ def score_subset(task: Task, run: Run, subset: str, examples: Split, predictions
             problem = f"the metric {metric.name} failed: {type(error).__name__}: {error}"
             if metric.name in task.rules.metrics:
                 raise (error if isinstance(error, SharedTaskError) else SharedTaskError(problem)) from error
-            add_notes(run, [f"Skipped, since {problem}"])
+            add_notes(run, [_SKIPPED + problem])
             continue
         if per_block := _count_blocks(metric, examples, predictions, metric.options, counted):
             counted = per_block
@@ -170,6 +171,10 @@ def _enter_own_score(task: Task, run: Run, subset: str, scores: Scores) -> None:
     """Where subsets rank by different scores, each one's goes under one name as well, so that it can be averaged."""
     common, own = task.rules.ranking.score, task.rules.ranking_score_of(subset)
     if own not in scores:
+        # A metric that failed never named its scores, so any of them may be the one.
+        if skipped := [note.strip() for note in run.notes if note.startswith(_SKIPPED)]:
+            remedy = f"Put that right or, in {task.declaration.path}, rank by one of: {', '.join(sorted(scores))}."
+            raise UsageError("\n".join([f"no metric gave the ranking score {quote(own)}.", *skipped, remedy]))
         raise unknown("score", own, scores, f"It is the ranking score in {task.declaration.path}.")
     if own != common:
         scores[common] = scores[own]

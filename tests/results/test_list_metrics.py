@@ -6,6 +6,9 @@ from scipy import stats
 
 import sharedtask
 from sharedtask.discovery.registry import registry
+from sharedtask.display.pages import render
+from sharedtask.display.tables import interval_text
+from sharedtask.results.significance import Intervals
 from sharedtask.testing import check_metric
 
 SIZE = 60
@@ -69,6 +72,25 @@ def ratings(write, store, tmp_path):
 
 def pearson(name, rows=slice(None)):
     return stats.pearsonr(GOLD[rows], OUTPUTS[name][rows]).statistic
+
+
+def test_a_ranking_metric_that_fails_gives_its_cause_and_a_remedy(ratings, monkeypatch):
+    def fail(*arguments):
+        raise RuntimeError("no tokenizer.\nInstall one.")
+
+    monkeypatch.setattr(Pearson, "score", fail)
+    with pytest.raises(sharedtask.UsageError) as caught:
+        ratings('ranking.score = "r"')
+    assert "Skipped, since the metric pearson failed: RuntimeError: no tokenizer.\nInstall one." in str(caught.value)
+    assert "rank by one of: " in str(caught.value)
+
+
+def test_bars_and_intervals_have_the_scores_decimals(ratings):
+    _, runs = ratings('ranking.score = "r"')
+    intervals = Intervals(subsets={}, overall={})
+    page = render("run.html", run=runs["near"], intervals=intervals, table=sharedtask.Table("T", ["A"]))
+    assert f">{pearson('near', slice(20)):.3f}</text>" in page
+    assert interval_text((0.1234, 0.5), 3) == "[0.123, 0.500]"
 
 
 def test_a_pooled_correlation_has_scipys_value_and_interval_and_a_test(ratings, home):
