@@ -26,6 +26,8 @@ UNNAMED = "(unnamed)"
 """The column of a file that has a value a line, or the last of an id and a value."""
 _LIKE_AN_ID = r"|(.*[_ .-]|pair|q|u|gu|doc|sent|item|tweet|row)?(id|idx|index)"
 """A data frame's index has no name."""
+_TOO_MANY_FOR_CHANCE = 10
+"""So many rows with each number from 1 once are numbered, whatever the column is called."""
 
 
 class ItemReader:
@@ -179,8 +181,21 @@ class ItemReader:
         if self.options.id and UNNAMED not in first.columns:
             first.require([self.options.id], "id")
         name = self._id_name(first)
+        if self.options.id is None and not name:
+            self._check_undeclared_ids(first)
         texts = columns[0] if len(columns) == 1 else zip(*columns, strict=True)
         return Values(texts, _ids(first, name) if name else None)
+
+    def _check_undeclared_ids(self, sheet: Sheet) -> None:
+        """Sorted by such ids, predictions would pass for numbered rows. An import drops the column, so refuse now."""
+        count = len(sheet.lines)
+        used = {*self._input_names(sheet), *map(str.lower, self._gold_names(sheet))}
+        for name, cells in sheet.columns.items():
+            may_be_ids = count >= _TOO_MANY_FOR_CHANCE or re.fullmatch(_LIKE_AN_ID, name)
+            if name not in used and may_be_ids and _is_shuffled_numbering(cells):
+                cause = f"its column {quote(name)} seems to hold ids, which are not in the order of its rows."
+                remedy = 'Call it id, or name it in task.toml, as `id` under [options]; id = "" takes rows by position.'
+                raise sheet.file.error(None, cause, remedy)
 
     def _gold_names(self, sheet: Sheet) -> list[str]:
         if UNNAMED in sheet.columns:
@@ -300,6 +315,13 @@ def _check_count(sheet: Sheet, count: int, expectation: str) -> None:
         remedy = "Give one for each input, in their order. Is it cut short, or for another subset or split?"
         cause = f"it has {len(sheet.lines):,} items, but {expectation}."
         raise sheet.error(min(count, len(sheet.lines) - 1), cause, remedy)
+
+
+def _is_shuffled_numbering(cells: Sequence[Any]) -> bool:
+    found = [str(cell).strip() for cell in cells]
+    start = 0 if "0" in found else 1
+    numbers = list(map(str, range(start, start + len(found))))
+    return found != numbers and set(found) == set(numbers)
 
 
 def _check_numbering(sheet: Sheet) -> None:

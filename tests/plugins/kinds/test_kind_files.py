@@ -121,6 +121,18 @@ def test_tags_appended_to_the_gold_are_not_scored_as_perfect(score):
     assert score("tags", option, gold, ("p", "a B-x _\nb O _\n")).overall["accuracy"] == 100
 
 
+@pytest.mark.parametrize(("column", "start", "size"), [("tweet_id", 1, 2), ("tweet_id", 0, 2), ("example", 1, 10)])
+def test_predictions_sorted_by_undeclared_ids_never_go_by_position(score, column, start, size):
+    rows = [f"{n}\tlabel{n}\n" for n in range(start, start + size)]
+    header, predictions = f"{column}\tlabel\n", ("p", "".join(rows))
+    in_order, shuffled = (("g.tsv", f"text\t{header}x\t" + "x\t".join(each)) for each in (rows, rows[::-1]))
+    with pytest.raises(sharedtask.InputError, match=f'"{column}" seems to hold ids'):
+        score("labels", "", shuffled, predictions)
+    assert score("labels", f'options.id = "{column}"', shuffled, predictions).overall["accuracy"] == 100
+    assert score("labels", 'options.id = ""', shuffled, predictions).overall["accuracy"] == 0
+    assert score("labels", "", in_order, predictions).overall["accuracy"] == 100
+
+
 def test_what_is_accepted_with_doubt_is_noted(score):
     moved = score("tags", "options.by_position = true", ("g", CONLL), ("p", TAGGED.replace("Lee", "Li")))
     assert "scored by position, although 1 of its tokens differ. On line 5" in moved.notes[0]
