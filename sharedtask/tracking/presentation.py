@@ -99,7 +99,7 @@ def description(run: Run, intervals: Intervals, page: str, has_predictions: bool
     table = run_table(run)
     lines = []
     if run.subsets:
-        interval = interval_text(intervals.overall.get(run.ranked_by))
+        interval = interval_text(intervals.overall.get(run.ranked_by), run.score_info[run.ranked_by].decimals)
         headline = f"{run.score_info[run.ranked_by].label} {_figure(run, run.overall)}"
         lines.append(f"{headline}, 95% interval {interval}" if interval else headline)
         lines.append(" · ".join(f"{subset} {_figure(run, scores)}" for subset, scores in run.subsets.items()))
@@ -133,10 +133,12 @@ def write_artifacts(run: Run, intervals: Intervals, folder: Path) -> None:
 def _table(run: Run, intervals: Intervals) -> Table:
     table = run_table(run)
     if intervals.subsets:
+        decimals = run.score_info[run.ranked_by].decimals
         place = table.headings.index(run.score_info[run.ranked_by].label, 1) + 1
         table.headings.insert(place, "95% interval")
         for row in table.rows:
-            row.insert(place, interval_text(intervals.subsets.get(row[0], {}).get(run.ranked_by)))
+            row.insert(place, interval_text(intervals.subsets.get(row[0], {}).get(run.ranked_by), decimals))
         for row in table.footer:
-            row.insert(place, interval_text(intervals.overall.get(run.ranked_by)) if row is table.footer[-1] else None)
+            interval = intervals.overall.get(run.ranked_by) if row is table.footer[-1] else None
+            row.insert(place, interval_text(interval, decimals))
     return table
