@@ -16,6 +16,7 @@ SUFFIXES = (".conll", ".conllu", ".conllx", ".iob", ".iob2", ".bio")
 # The columns of CoNLL-U, which CoNLL-X shares as far as they matter here.
 TREE_WIDTH, HEAD, RELATION, GRAPH, MISC = 10, 6, 7, 8, 9
 NO_SPACE = "SpaceAfter=No"
+UNTAGGED = ("O", "_")
 
 _TAG = re.compile(r"[OBI]|[BIESLU]-\S+")
 _ID = re.compile(r"\d{1,9}([-.]\d{1,9})?")
@@ -145,7 +146,9 @@ def _words(sentence: Sentence, token_column: int) -> list[list[str]]:
 
 
 def _tag_columns(rows: Sequence[list[str]], after: int) -> list[int]:
-    return [n for n in range(after + 1, len(rows[0])) if all(_TAG.fullmatch(row[n]) for row in rows)]
+    """Those that hold span tags, and nothing else but the _ of a token that has no value."""
+    values = {column: {row[column] for row in rows} - {"_"} for column in range(after + 1, len(rows[0]))}
+    return [column for column, tags in values.items() if tags and all(map(_TAG.fullmatch, tags))]
 
 
 def _write(sentences: Sequence[Sentence], token_column: int, stream: BinaryIO, predictions: Sentences) -> None:
@@ -199,7 +202,8 @@ class Relabelling:
 
     def _is_one_span(self, rows: list[list[str]]) -> bool:
         pairs = [(first[column], second[column]) for first, second in pairwise(rows) for column in self.tags]
-        return all(a == b == "O" or (a[0] in "BI" and b[0] in "IEL" and a[1:] == b[1:]) for a, b in pairs)
+        tagged = [(a, b) for a, b in pairs if a not in UNTAGGED or b not in UNTAGGED]
+        return all(a[0] in "BI" and b[0] in "IEL" and a[1:] == b[1:] for a, b in tagged)
 
     def _merged(self, places: range) -> list[str]:
         rows = self.words[places.start : places.stop]
@@ -220,7 +224,7 @@ class Relabelling:
         if len(rows) == 1:
             return rows
         for column in self.tags:
-            if (tag := row[column]) != "O":
+            if (tag := row[column]) not in UNTAGGED:
                 first, last = tuple(_SPLIT_PREFIXES[tag[0]])
                 for own, prefix in zip(rows, [first, *["I"] * (len(rows) - 2), last], strict=True):
                     own[column] = prefix + tag[1:]

@@ -178,6 +178,15 @@ def check_two_columns(file: TextFile, start: str) -> None:
         raise file.error(None, "its second column does not look like a normalization of its first.", remedy)
 
 
+def has_labels(start: str) -> bool:
+    """Whether a second column holds labels, such as parts of speech: unlike their words, and in capitals or few."""
+    rows = [(row[0], row[1].strip()) for row in _first_rows(start) if len(row) > 1]
+    pairs = [(word, label) for word, label in rows if any(map(str.isalpha, word)) and label[:1].isalpha()]
+    in_capitals = [label.isupper() and label != word.upper() for word, label in pairs if not word.isupper()]
+    are_few = len({word for word, _ in pairs}) > 1.5 * len({label for _, label in pairs})
+    return (sum(in_capitals) * 2 > len(in_capitals) or are_few) and not _are_alike(pairs)
+
+
 def _first_rows(start: str) -> list[list[str]]:
     return [line.split("\t") for line in start.split("\n", SAMPLE_ROWS)[:SAMPLE_ROWS] if line.strip()]
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from sharedtask import Batch, Sentences, TextFile, UsageError
 from sharedtask_lexnorm import conll
+from sharedtask_lexnorm.corpora import has_labels
 from sharedtask_lexnorm.examples import Normalizations
 from sharedtask_lexnorm.norm_files import read_norm_parts, write_norm
 
@@ -80,6 +81,9 @@ def _kind_of(file: TextFile) -> tuple[str, TextFile]:
         if conll.looks_like_conll(first):
             return "conll", file
         if _looks_like_norm(first):
+            if has_labels(first):
+                remedy = "Add --option input=conll to keep them, or --option input=norm to replace them."
+                raise file.error(None, "its second column looks like tags, and not like normalizations.", remedy)
             return "norm", file
     if table is None:
         return "plain", file

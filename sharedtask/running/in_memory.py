@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import random
+import re
 import shutil
 import sys
 import tempfile
@@ -36,11 +37,12 @@ from sharedtask.running.resolving import Setup, find_system, set_up
 from sharedtask.running.workers import bases
 from sharedtask.running.workers import job as jobs
 from sharedtask.running.workers.pool import cores
-from sharedtask.text.columns import Column
+from sharedtask.text.columns import Column, Sentences
 from sharedtask.text.table_files import is_missing
 
 _MAIN = ""
 """Among the names of the systems that a model builds on: its own."""
+_SURROGATE = re.compile("[\ud800-\udfff]")
 Strings = str | Iterable[str | None] | None
 
 
@@ -75,7 +77,11 @@ class Model:
         subset = self._choose(subset)
         if isinstance(inputs, str):
             raise UsageError("predict takes a list of inputs, such as lists of tokens.\nGive a string to predict_text.")
+        if not isinstance(inputs, Iterable):
+            raise UsageError(f"predict takes a list of inputs, not {type(inputs).__name__}.\nGive one per sentence.")
         column = inputs if isinstance(inputs, Column) else self._reader(subset).inputs_of(inputs)
+        if isinstance(column, Sentences) and _SURROGATE.search("".join(column.words)):
+            _refuse_surrogates(map("".join, column))
         return list(self._predict(subset, column))
 
     def predict_text(self, *text: Strings, subset: str | None = None) -> Any:
@@ -347,7 +353,15 @@ def _as_lists(text: tuple[Any, ...], names: tuple[str, ...]) -> tuple[list[list[
                 cause = f"item {index + 1} is of type {type(string).__name__}, and not a string."
                 raise InputError(f"{cause}\nGive raw strings here; lists of tokens go to predict.")
             side[index] = None
+        _refuse_surrogates(side)
     return sides, is_single
+
+
+def _refuse_surrogates(strings: Iterable[str | None]) -> None:
+    for number, string in enumerate(strings, 1):
+        if string and not string.isascii() and (found := _SURROGATE.search(string)):
+            cause = f"item {number} holds a lone surrogate (U+{ord(found[0]):04X}), such as half of an emoji."
+            raise InputError(f'{cause}\nLeave it out, or mend it with text.encode(errors="replace").decode().')
 
 
 def _remove_own(folder: Path, owner: int) -> None:

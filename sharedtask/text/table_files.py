@@ -112,8 +112,17 @@ def _layout(file: TextFile, start: str, columns: Sequence[str], has_header: bool
         fitting = [each for each in choices if set(columns) <= set(names[each])]
         delimiter = fitting[0] if fitting else max(choices, key=lambda each: len(names[each]))
     else:
-        delimiter = next((each for each in choices if _has_numbers(columns, len(names[each]))), usual)
+        fitting = [each for each in choices if _has_numbers(columns, len(names[each]))] or [usual]
+        delimiter = fitting[0]
+        if delimiter != "\t" and len(names[delimiter]) > 1:
+            delimiter = max(fitting, key=lambda each: _signs_of_delimiter(each, start))
     return _Layout(file, delimiter, columns, has_header)
+
+
+def _signs_of_delimiter(mark: str, row: str) -> tuple[bool, bool]:
+    """Unlike the text's own punctuation, it ends a first cell that is a number or quoted, or has no space beside it."""
+    mark = re.escape(mark)
+    return bool(re.match(rf"(\d+|{_QUOTED.pattern}){mark}", row)), bool(re.search(rf'\S{mark}[\w"@#]', row))
 
 
 def _has_numbers(columns: Sequence[str], width: int) -> bool:

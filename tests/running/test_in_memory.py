@@ -54,6 +54,20 @@ def test_mistakes_name_the_method_that_fits(model):
         sharedtask.train("multilexnorm", "mfr", examples=[])
 
 
+@pytest.mark.parametrize("inputs", [None, 3])
+def test_predict_refuses_what_is_no_list(model, inputs):
+    with pytest.raises(UsageError, match="list of inputs"):
+        model.predict(inputs)
+
+
+def test_a_lone_surrogate_is_named_with_its_item(model):
+    for method in (model.predict_text, model.annotate):
+        with pytest.raises(InputError, match=r"item 3 holds a lone surrogate \(U\+D83D\)"):
+            method(["u 😂", None, "r \ud83d"])
+    with pytest.raises(InputError, match="item 2 holds a lone surrogate"):
+        model.predict([["u"], ["r", "\ud83d"]])
+
+
 def test_a_saved_model_knows_its_task_and_outlives_its_folder(cli, tmp_path, write):
     examples = {"en": EXAMPLES, "de": [(["u"], ["und"])]}
     sharedtask.train("multilexnorm", "mfr", examples=examples).save("model")

@@ -123,8 +123,20 @@ def test_columns_by_number_another_name_and_another_format(cli, write):
     assert "input's format" in cli(PREDICT, table, "--out", "a.jsonl", status=2).err
 
 
-def test_semicolons_need_no_header(cli, write):
-    assert cli("predict --model model --column 2 --no-header --input", write("a.csv", "7;u\n")).out == "7;u;you\n"
+@pytest.mark.parametrize(
+    ("row", "added"),
+    [
+        ("7;u", ";you"),
+        ("1;c u, ok", ";c you, ok"),
+        ("1;u,r", ";you,are"),
+        ("ann;u, ok", ";you, ok"),
+        ("1|u; ok", "|you; ok"),
+        ("1,u;r", ",you;are"),
+        ("ann,u ;)", ",you ;)"),
+    ],
+)
+def test_the_delimiter_needs_no_header(cli, write, row, added):
+    assert cli("predict --model model --column 2 --no-header --input", write("a.csv", row)).out == f"{row}{added}\n"
 
 
 def test_utf16_without_a_byte_order_mark_names_the_remedy(tmp_path):

@@ -126,6 +126,8 @@ def test_without_a_segmenter_only_unsegmented_text_is_refused(monkeypatch):
         ("# id = 1|#a O|nyc B-LOC|u O||", "# id = 1|#a O|new B-LOC|york I-LOC|city I-LOC|you O||"),
         ("nyc N S-LOC|ne A B-X|w B E-X|", "new N B-LOC|york N I-LOC|city N E-LOC|new A S-X|"),
         ("head O|ache B-X|w B-X||w B-Y|", "head O|ache B-X|w B-X||w B-Y|"),
+        ("gonna B-X|nyc _|head _|ache _|", "going B-X|to I-X|new _|york _|city _|headache _|"),
+        ("head _|ache B-X|", "head _|ache B-X|"),
         ("-DOCSTART- O||head B-X|ache I-X|r I-X|", "-DOCSTART- O||headache B-X|are I-X|"),
     ],
 )
@@ -181,3 +183,22 @@ def test_parts_do_not_depend_on_the_blocks(blocks, size):
 def test_numbers_in_a_conll_file_do_not_pass_for_its_tokens(write, text):
     with pytest.raises(InputError, match="first column holds numbers"):
         normalized(write("a.conll", text))
+
+
+@pytest.mark.parametrize("tags", ["PRON AUX VERB PUNCT", "PRP VBP VBG .", "O V V ,", "en en en other"])
+def test_tags_do_not_pass_for_normalizations(write, tags):
+    path = write("a.txt", "u\t{}\nr\t{}\nok\t{}\n!\t{}\n".format(*tags.split()))
+    with pytest.raises(InputError, match="input=conll"):
+        normalized(path)
+    assert normalized(path, input="conll") == "you\t{}\nare\t{}\nok\t{}\n!\t{}\n".format(*tags.split())
+
+
+@pytest.mark.parametrize(
+    "text", ["c\tsee\nu\tyou\n", "C\tSEE\nU\tYOU\n", "i\tI\nusa\tUSA\n", "u\tyou\nyu\tyou\n", "u\t\nr\t\n"]
+)
+def test_normalizations_do_not_pass_for_tags(write, text):
+    assert normalized(write("a.txt", text)) == normalized(write("a.norm", text))
+
+
+def test_placeholders_do_not_pass_for_tags(write):
+    assert normalized(write("a.txt", "u\tyou\n@a\t[user]\n@b\t[user]\n@c\t[user]\n")).startswith("u\tyou\n@a\t@a\n")
