@@ -32,7 +32,7 @@ def states(loaded):
 
 
 def test_importing_the_module_does_not_import_torch():
-    code = "import sys, sharedtask.pretrained; sys.exit('torch' in sys.modules)"
+    code = "import sys, sharedtask.toolkit.pretrained; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
