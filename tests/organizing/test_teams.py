@@ -108,7 +108,7 @@ def test_the_organizers_own_mistakes_are_told_once(cli, course, write):
     cli("export data --task course --out copy")
     assert "has no test set with gold" in cli("score-all --task copy --split test in", status=1).err
     assert "unknown track" in cli("score-all --task course --track closed in", status=2).err
-    assert "is not a folder" in cli("score-all --task course nowhere", status=1).err
+    assert "does not exist" in cli("score-all --task course nowhere", status=1).err
     assert "is one submission" in cli("score-all --task course in/a", status=1).err
 
 
