@@ -3,24 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from itertools import count
 from typing import Any
 
-import numpy as np
-
 from sharedtask import Metric, Sentences, Split, percent
-from sharedtask.toolkit import Ints, sum_runs
+from sharedtask.toolkit import Ints, number_words, sum_runs
 
 
 def word_numbers(columns: Sequence[Sentences], ignore_case: bool) -> list[Ints]:
     """Each column's tokens as numbers, equal across the columns exactly where the tokens are."""
     numbers: dict[str, int] = {}
-    unused = count()
-    numbered: list[Ints] = []
-    for column in columns:
-        words = map(str.lower, column.words) if ignore_case else column.words
-        numbered.append(np.fromiter(map(numbers.setdefault, words, unused), np.int32)[column.ids])
-    return numbered
+    return [number_words(map(str.lower, c.words) if ignore_case else c.words, numbers)[c.ids] for c in columns]
 
 
 _LABELS = {"err": "ERR", "accuracy": "Accuracy", "lai": "LAI", "precision": "Precision", "recall": "Recall"}
