@@ -17,11 +17,14 @@ def write_description(path: Path, version: int, **description: Any) -> None:
 
 
 @contextmanager
-def reading_description(path: Path, version: int) -> Iterator[dict[str, Any]]:
-    """What `write_description` wrote. Read the model's other files inside the block, which reports their damage too."""
+def reading_description(path: Path, version: int, *older: int) -> Iterator[dict[str, Any]]:
+    """What `write_description` wrote. Read the model's other files inside the block, which reports their damage too.
+
+    A format among the `older` ones is accepted too; the description's `format` says which it is.
+    """
     try:
         description = json.loads(path.read_bytes())
-        if description["format"] != version:
+        if description["format"] not in (version, *older):
             raise InputError(
                 f"{path.parent}: this model was saved in format {description['format']}, and this version reads format "
                 f"{version}.\nTrain it again, or use the version that saved it."
