@@ -96,6 +96,8 @@ class Cascade:
     """Per key, how often it was offered and how often it was right."""
     first_pass: Forest
     reranker: Network | None
+    least_odds: float = SHORTLISTING.least_odds
+    """Of the shortlist that the reranker was trained on."""
 
     @classmethod
     def learn(
@@ -110,18 +112,19 @@ class Cascade:
             grown = grow(features[half], options.prior[half], options.places[half], labels.right[half], settings)
             scores[~half] += flatten(grown, weight=1).scores(features[~half])
             trees += grown
-        shortlist = _shortlist(options, scores)._replace(labels=labels)
+        least_odds = _least_odds(options, scores, reranking)
+        shortlist = _shortlist(options, scores, least_odds)._replace(labels=labels)
         rows, reranker = shortlist.rows, None
         if options.keeps[rows].sum() >= SHORTLISTING.fewest_places:
             inputs = _reranker_features(shortlist, features, extra)
             reranker = learn_network(inputs, options.places[rows], labels.right[rows], reranking, seed)
-        return cls(key_counts, flatten(trees, weight=0.5), reranker)
+        return cls(key_counts, flatten(trees, weight=0.5), reranker, least_odds)
 
     def probabilities(self, options: Options, extra: ExtraFeatures) -> Array:
         counts = self.key_counts.get(_with_columns(options.keys).ravel()).reshape(*options.keys.shape, 2)
         features = feature_table(own=options.features, of_keys=_key_features(counts))
         scores = options.prior + self.first_pass.scores(features)
-        shortlist = _shortlist(options, scores)
+        shortlist = _shortlist(options, scores, self.least_odds)
         rows, probabilities = shortlist.rows, shortlist.probabilities.copy()
         if self.reranker and len(rows):
             reranked = self.reranker.scores(_reranker_features(shortlist, features, extra))
@@ -161,11 +164,18 @@ def _count_keys(keys: Array, labels: Labels) -> tuple[CountTable, Array]:
     return CountTable.of(distinct, total), held_out
 
 
-def _shortlist(options: Options, scores: Array) -> Shortlist:
+def _least_odds(options: Options, scores: Array, reranking: Reranking) -> float:
+    for odds in reranking.stricter_odds:
+        if options.keeps[_shortlist(options, scores, odds).rows].sum() >= reranking.enough_places:
+            return odds
+    return SHORTLISTING.least_odds
+
+
+def _shortlist(options: Options, scores: Array, least_odds: float) -> Shortlist:
     """At each place with several likely options: those, and the one that changes nothing."""
     places = options.places
     probabilities = softmax(scores, places)
-    likely = probabilities >= SHORTLISTING.least_odds * per_run(np.maximum, probabilities, places)
+    likely = probabilities >= least_odds * per_run(np.maximum, probabilities, places)
     likely &= ranks(probabilities, places) < SHORTLISTING.size
     contested = per_run(np.add, likely.astype(np.int64), places) > 1
     return Shortlist(options, probabilities, np.flatnonzero(contested & (likely | options.keeps)))

@@ -140,6 +140,8 @@ class Shortlisting(NamedTuple):
 
 
 class Reranking(NamedTuple):
+    stricter_odds: tuple[float, ...] = ()  # of a shorter shortlist: the first that leaves enough places to learn from
+    enough_places: int = 2_000
     members: int = 2  # of the ensemble
     epochs: int = 8
     hidden_units: int = 64

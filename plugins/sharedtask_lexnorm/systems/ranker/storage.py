@@ -88,6 +88,8 @@ def _decode(kind: Any, value: Any, arrays: dict[str, Array]) -> Any:
     if isinstance(kind, UnionType):  # X | None
         return None if value is None else _decode(get_args(kind)[0], value, arrays)
     if fields := _fields(kind):
+        # A field that is newer than the saved model takes its default.
+        fields = {name: field for name, field in fields.items() if STORED_NAMES.get(name, name) in value}
         parts = {name: _decode(field, value[STORED_NAMES.get(name, name)], arrays) for name, field in fields.items()}
         return kind(**parts)
     if get_origin(kind) is list and _fields(item_kind := get_args(kind)[0]):
