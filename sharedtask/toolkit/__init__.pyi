@@ -33,4 +33,5 @@ from .pretrained import Precision as Precision
 from .pretrained import Pretrained as Pretrained
 from .pretrained import check_pretrained as check_pretrained
 from .pretrained import check_same_model as check_same_model
+from .pretrained import choose_device as choose_device
 from .pretrained import load_pretrained as load_pretrained

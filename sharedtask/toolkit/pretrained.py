@@ -81,7 +81,7 @@ def load_pretrained(
     # On a CPU, torch keeps a kernel for each of the last 1,024 shapes: gigabytes, where batches differ in length.
     for variable in ("LRU_CACHE_CAPACITY", "ONEDNN_PRIMITIVE_CACHE_CAPACITY"):
         os.environ.setdefault(variable, "32")
-    place = _choose_device(device)
+    place = choose_device(device)
     dtype = _choose_dtype(place, precision)
     key = name, head, layers
     model, tokenizer = _checked.pop(key) if key in _checked else _load(*key)
@@ -104,7 +104,7 @@ def check_pretrained(
 
     It downloads the model if need be, so that workers do not race to. Weights are mapped, not read.
     """
-    _choose_dtype(_choose_device(device), precision)
+    _choose_dtype(choose_device(device), precision)
     _checked.clear()
     _checked[name, head, layers] = _load(name, head, layers)
     return _checked[name, head, layers][0].config
@@ -124,7 +124,8 @@ def check_same_model(folder: Path, saved: Any, now: Any, *, kind: str, parameter
         )
 
 
-def _choose_device(device: str) -> Any:
+def choose_device(device: str) -> Any:
+    """The torch device that a `device` parameter stands for, or a `SharedTaskError` if it cannot be used."""
     import torch
 
     if device == "auto":
@@ -154,6 +155,8 @@ def _choose_dtype(device: Any, precision: str) -> Any:
     else:
         probes = ("_is_avx512_bf16_supported", "_is_amx_tile_supported")
         native = device.type == "cpu" and any(getattr(torch.cpu, probe, lambda: False)() for probe in probes)
+        # The processor's flags stay the same where ONEDNN_MAX_CPU_ISA forbids their use.
+        native = native and torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
     return torch.bfloat16 if native else torch.float32
 
 

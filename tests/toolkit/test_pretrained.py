@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -49,6 +50,12 @@ def test_reduced_precision_stays_close(saved):
     full, reduced = (states(load_pretrained(str(saved), precision=p))[-1] for p in ("float32", "bfloat16"))
     assert not torch.equal(full, reduced.float())
     assert torch.cosine_similarity(full, reduced.float(), dim=-1).min() > 0.999
+
+
+def test_auto_is_float32_where_the_environment_forbids_bfloat16(saved):
+    code = f"import sharedtask; print(sharedtask.load_pretrained({str(saved)!r}, device='cpu').dtype)"
+    capped = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
+    assert subprocess.check_output([sys.executable, "-c", code], env=capped, text=True).strip() == "torch.float32"
 
 
 def test_a_trainable_model_keeps_float32_weights(saved):
