@@ -1,6 +1,9 @@
 """`ranker-lm`, with a real small masked language model."""
 
+import os
 import random
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -48,19 +51,58 @@ def test_a_frame_gives_the_models_own_probability(reader, monkeypatch):
 
 def test_an_answer_does_not_depend_on_the_other_questions(reader):
     questions = [(1, 1, "cat"), (1, 1, "caterwauling"), (1, 2, "catamaran"), (4, 1, "a"), (5, 1, "floor mat")]
+    questions += [(5, 1, "floor rug"), (5, 1, "door mat")]
     together = ask(reader, "the kat sat on teh mat", questions)
     for question, answer in zip(questions, together, strict=True):
         assert ask(reader, "the kat sat on teh mat", [question])[0] == pytest.approx(answer, abs=1e-3)
 
 
-def test_the_model_proposes_a_word_that_fits_and_looks_alike(reader):
+def test_integers_keep_the_answers_and_the_fingerprint(reader):
+    from sharedtask_lexnorm.systems.ranker_lm import int8
+    from sharedtask_lexnorm.systems.ranker_lm.reader import Reader
+
+    if not int8.is_supported("cpu"):
+        pytest.skip("this processor has no AVX2")
+    rounded = Reader(sharedtask.load_pretrained(MODEL, head="masked-lm", device="cpu", precision="float32"), True)
+    sentence, words = "the kat sat on teh mat", ["cat", "kat", "caterwauling", "dog", "of", "the", "a"]
+    questions = [(at, 1, word) for at in (1, 4) for word in words]
+    exact, close = (np.array(ask(r.focused_on(words), sentence, questions))[:, 0] for r in (reader, rounded))
+    assert not np.array_equal(exact, close)
+    assert np.abs(exact - close).mean() < 0.3
+    assert np.array_equal(rounded.fingerprint, reader.fingerprint)
+
+
+def test_integers_do_not_overflow_without_vnni():
+    """Each input and weight is at its largest, and one dimension dwarfs the others."""
+    code = """if True:
+        import torch
+        from sharedtask_lexnorm.systems.ranker_lm import int8
+
+        inputs = torch.tensor([[1.0], [-1.0]]).expand(2, 64) * torch.tensor([1.0] * 63 + [100.0])
+        weights = torch.tensor([[1.0], [-1.0]]).expand(2, 64) / inputs[0]
+        if int8.is_supported("cpu"):
+            outputs = int8.Int8Linear(weights, torch.zeros(2), inputs)(inputs)
+            torch.testing.assert_close(outputs, inputs @ weights.T, rtol=0.03, atol=0)
+    """
+    subprocess.run([sys.executable, "-c", code], env=os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}, check=True)
+
+
+def test_int8_is_refused_where_it_cannot_run(monkeypatch):
+    from sharedtask_lexnorm.systems.ranker_lm import RankerLm
+
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "SVE256")
+    with pytest.raises(sharedtask.SharedTaskError, match="Use precision=auto"):
+        RankerLm.check({"model": MODEL, "device": "cpu", "precision": "int8"})
+
+
+def test_the_model_proposes_a_word_that_fits_and_looks_alike():
     from sharedtask_lexnorm.systems.ranker.lexicon import Lexicon
     from sharedtask_lexnorm.systems.ranker.tokens import Tokens
     from sharedtask_lexnorm.systems.ranker_lm.language_model import LanguageModel
-    from sharedtask_lexnorm.systems.ranker_lm.readings import Readings
+    from sharedtask_lexnorm.systems.ranker_lm.readings import Source
 
     lexicon = Lexicon.of(("en",), True)
-    model = LanguageModel(Readings(reader.focused_on(lexicon.common)), sharedtask.Context("en", (), None, None))
+    model = LanguageModel(Source(MODEL, "cpu", "auto", ("en",)), sharedtask.Context("en", (), None, None))
     suggested = model.suggest(Tokens.of(["i am so tiard , i need to sleep .".split()], lexicon), lexicon)
     assert max(suggested[3], key=suggested[3].get) == "tired"
     assert sum(map(bool, suggested)) == 1
@@ -96,6 +138,21 @@ def test_it_chooses_by_meaning_where_the_ranker_cannot_and_a_saved_model_does_to
     for part in (other.model, other.tokenizer):
         part.save_pretrained(tmp_path / "other")
     assert "another language model" in cli(f"{PREDICT} --model m --input text --param model=./other", status=1).err
+
+
+def test_the_shortlist_is_stricter_only_where_enough_places_are_left():
+    from sharedtask_lexnorm.systems.ranker.cascade import Options, _least_odds
+    from sharedtask_lexnorm.systems.ranker_lm.settings import RERANKING
+
+    def odds_for(rivals):
+        places = np.arange(2 * len(rivals)) // 2
+        keeps = np.arange(len(places)) % 2 == 0
+        options = Options(*[None] * len(Options._fields))._replace(places=places, keeps=keeps)
+        return _least_odds(options, np.where(keeps, 0, np.log(rivals)[places]), RERANKING)
+
+    assert odds_for([0.1] * 2000) == 0.01
+    assert odds_for([0.1] * 1000 + [0.007] * 1000) == 0.005
+    assert odds_for([0.1] * 1999) == 0.002
 
 
 def test_it_learns_from_text_without_sentence_breaks(cli, write):

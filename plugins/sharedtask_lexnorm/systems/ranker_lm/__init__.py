@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from sharedtask import SharedTaskError, check_pretrained
 from sharedtask.toolkit import Precision
@@ -34,7 +34,7 @@ class RankerLm(Ranker):
 
     model: Annotated[str, "a masked language model's name on Hugging Face, or its folder"] = resources[-1]
     device: Annotated[str, "auto, cpu, mps, cuda or cuda:N"] = "auto"
-    precision: Annotated[Precision, "auto is bfloat16 where the processor has it"] = "auto"
+    precision: Annotated[Literal[Precision, "int8"], "auto is int8 on an x86 processor"] = "auto"
 
     @classmethod
     def resources_for(cls, params: Mapping[str, Any]) -> tuple[str, ...]:
@@ -42,13 +42,19 @@ class RankerLm(Ranker):
 
     @classmethod
     def check(cls, params: Mapping[str, Any]) -> None:
-        config = check_pretrained(
-            params["model"], head="masked-lm", device=params["device"], precision=params["precision"]
-        )
+        device, in_int8 = params["device"], params["precision"] == "int8"
+        precision: Precision = "float32" if in_int8 else params["precision"]
+        config = check_pretrained(params["model"], head="masked-lm", device=device, precision=precision)
         if config.model_type not in FAMILIES:
             raise SharedTaskError(
                 f"{cls.name} cannot use {params['model']}, a model of the type {config.model_type}.\n"
                 f"Choose one of the types {', '.join(FAMILIES)}."
+            )
+        from . import int8
+
+        if in_int8 and not int8.is_supported(device):
+            raise SharedTaskError(
+                "int8 works only on an x86 processor with AVX2.\nUse precision=auto or, beside a GPU, device=cpu."
             )
 
     @cached_property
@@ -56,11 +62,11 @@ class RankerLm(Ranker):
         import torch
 
         from .language_model import LanguageModel
-        from .readings import shared_readings
+        from .readings import Source
 
         torch.set_num_threads(self.context.threads)
         languages = self.context.languages if self.word_lists else ()
-        return LanguageModel(shared_readings(self.model, self.device, self.precision, languages), self.context)
+        return LanguageModel(Source(self.model, self.device, self.precision, languages), self.context)
 
     def save(self, folder: Path) -> None:
         super().save(folder)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -22,13 +22,13 @@ from ..ranker.lexicon import Lexicon
 from ..ranker.model import AuxiliaryModel, Model
 from ..ranker.tokens import INITIAL, TITLE, Tokens, shape_of
 from ..ranker.words import EDIT_KEY, Suggestions
+from . import int8
 from .probe import Probe, learn_probe
-from .reader import OPEN, Question, Scores
-from .readings import Readings
+from .reader import FINGERPRINT_WORDS, OPEN, Question, Scores
+from .readings import Readings, Source, shared_readings
 from .settings import PROBING, RERANKING, SCORING, SUGGESTING
 
 FILE = "adviser"
-FINGERPRINT_WORDS = ("The", "house", "is", "small")
 
 
 @dataclass
@@ -39,20 +39,31 @@ class Learned:
     """What the model makes of a fixed text, since one may be moved under a new name or changed under the old."""
     words: Probe | None = None
     capitals: Probe | None = None
+    in_int8: bool = False
+    """Whether training read in integers."""
 
 
 @dataclass
 class LanguageModel(AuxiliaryModel):
     """A masked language model, and the probes that training fits on its states."""
 
-    readings: Readings
+    source: Source
     context: Context
     probes: dict[str, Probe | None] = field(default_factory=dict)
+    prefers_int8: bool = True
+    """At the precision `auto`. A saved model does only if it was trained so, and thus keeps its results."""
 
     reranking = RERANKING
     uses_all_threads = True
     suggestion_feature_count = 1
     shortlist_feature_count = 39
+
+    @cached_property
+    def readings(self) -> Readings:
+        source = self.source
+        if source.precision == "auto" and self.prefers_int8 and int8.is_supported(source.device):
+            source = source._replace(precision="int8")
+        return shared_readings(source)
 
     def suggest(self, tokens: Tokens, lexicon: Lexicon) -> Suggestions:
         """For each suspect token, words that fit its place and look like it."""
@@ -88,19 +99,15 @@ class LanguageModel(AuxiliaryModel):
         return self._features("capitals", draft.written, draft.sentences, shortlist, texts, kinds, zipf)
 
     def save(self, folder: Path) -> None:
-        storage.save(Learned(self._fingerprint(), **self.probes), folder / FILE)
+        reader = self.readings.reader
+        storage.save(Learned(reader.fingerprint, in_int8=reader.in_int8, **self.probes), folder / FILE)
 
     def load(self, folder: Path, model: Model) -> None:
         learned = storage.load(Learned, folder / FILE, partial(_check_learned, model=model))
-        now = self._fingerprint()
+        self.prefers_int8 = learned.in_int8
+        now = self.readings.reader.fingerprint
         check_same_model(folder, learned.fingerprint, now, kind="language model", parameters="the parameter model")
         self.probes = {"words": learned.words, "capitals": learned.capitals}
-
-    def _fingerprint(self) -> Array:
-        words = FINGERPRINT_WORDS
-        _, states = self._ask(words, np.zeros(len(words)), [Question(at, 1, "a") for at in range(len(words))], "")
-        contrasts = np.diff(np.array(states, np.float32), axis=0).ravel()
-        return np.asarray(contrasts / np.linalg.norm(contrasts))
 
     def _ask(
         self, words: Sequence[str], sentences: Array, questions: list[Question], label: str

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import accumulate, chain
 from typing import Any, NamedTuple, Self
 
@@ -13,14 +14,16 @@ from sharedtask.toolkit import Pretrained
 
 from ..ranker.arrays import Array
 from .frames import ID, POSITION, Layout
+from .int8 import Int8Linear, quantize
 from .settings import SCORING, SUGGESTING
 
 MOST_PIECES = 8
 """Per token or candidate; the rest of a longer one goes unread."""
-EXTRA_NODES, BATCH_NODES = 160, 1024
+EXTRA_NODES, BATCH_NODES = 160, 512
 """The most that an input adds to its sentence, and the most in a batch."""
 OPEN = ""
 """As a question's text, it asks for the likeliest words."""
+FINGERPRINT_WORDS = ("The", "house", "is", "small")
 
 
 class Question(NamedTuple):
@@ -82,8 +85,8 @@ class Job(NamedTuple):
 class Reader:
     """A masked language model that answers questions about passages, in batches."""
 
-    def __init__(self, pretrained: Pretrained) -> None:
-        self.pretrained, model = pretrained, pretrained.model
+    def __init__(self, pretrained: Pretrained, in_int8: bool = False) -> None:
+        self.pretrained, self.in_int8, model = pretrained, in_int8, pretrained.model
         # Scoring the whole vocabulary at every position would take twice as long as all the layers together.
         self.decoder = model.get_output_embeddings()
         name = next(name for name, module in model.named_modules() if module is self.decoder)
@@ -93,9 +96,12 @@ class Reader:
         self.longest = max((pretrained.max_length - 2) // MOST_PIECES - 1, 1)
         """The most tokens in a passage."""
         self.opening, self.closing = pretrained.tokenizer("")["input_ids"]
-        self.weights, self.biases = self.decoder.weight, self.decoder.bias
+        self.output_layer = self.decoder
         self.words: list[str] = []
-        """The possible answers to an open question: words of one piece, which are the first rows of `weights`."""
+        """The possible answers to an open question: words of one piece, which are the first rows of `output_layer`."""
+        self.fingerprint = self._fingerprint()
+        """Taken before the model is rounded to integers, so that it is the same at any precision."""
+        self.sample_vectors = quantize(pretrained) if in_int8 else None
 
     def focused_on(self, common: list[str]) -> Self:
         """A reader whose probabilities are relative to the pieces of these words, which hold nearly all the mass."""
@@ -107,7 +113,11 @@ class Reader:
         whole.pop(self.pretrained.tokenizer.unk_token_id, None)
         others = {*range(min(SCORING.commonest_pieces, size)), *(i for ids in pieces for i in ids)}
         reader, ids = copy.copy(self), [*whole, *sorted(others - whole.keys())]
-        reader.words, reader.weights, reader.biases = list(whole.values()), self.weights[ids], self.biases[ids]
+        reader.words, weights, biases = list(whole.values()), self.decoder.weight[ids], self.decoder.bias[ids]
+        if self.in_int8:
+            reader.output_layer = Int8Linear(weights, biases, self.sample_vectors)
+        else:
+            reader.output_layer = partial(torch.nn.functional.linear, weight=weights, bias=biases)
         return reader
 
     def split(self, texts: list[str]) -> list[list[int]]:
@@ -131,6 +141,12 @@ class Reader:
             with self.pretrained.inference():
                 self._run(batch)
             done += len(batch)
+
+    def _fingerprint(self) -> Array:
+        reading = Reading(FINGERPRINT_WORDS)
+        self.answer([(reading, [Question(at, 1, "a") for at in range(len(reading.tokens))])], lambda *_: None)
+        contrasts = np.diff(np.array(reading.states, np.float32), axis=0).ravel()
+        return np.asarray(contrasts / np.linalg.norm(contrasts))
 
     def _jobs(self, reading: Reading, questions: list[Question], pieces: dict[str, list[int]]) -> Iterator[Job]:
         sentence, bounds = [self.opening], [1]
@@ -181,7 +197,7 @@ class Reader:
                 raws.append(job.layout.pieces[first:end])
         places, shared = np.unique(nodes, return_inverse=True)
         vectors = vectors.flatten(0, 1)[places]
-        focused = torch.nn.functional.linear(vectors, self.weights, self.biases).float()
+        focused = self.output_layer(vectors).float()
         totals = focused.logsumexp(1)
         logits = (vectors[shared].float() * self.decoder.weight[targets].float()).sum(1) + self.decoder.bias[targets]
         logs = (logits - totals[shared]).clamp(max=0).tolist()

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import cast
+from typing import Literal, NamedTuple, cast
 
 import numpy as np
 
@@ -48,13 +48,23 @@ class Readings:
         return answers, [cast(Array, self.kept[passage].states)[question.at] for passage, question in local]
 
 
+class Source(NamedTuple):
+    """Which model reads, where, how precisely, and for which languages."""
+
+    model: str
+    device: str
+    precision: Precision | Literal["int8"]
+    languages: tuple[str, ...]
+
+
 @lru_cache(maxsize=1)
-def shared_readings(model: str, device: str, precision: Precision, languages: tuple[str, ...]) -> Readings:
+def shared_readings(source: Source) -> Readings:
     """A process keeps those of its latest subset, whose folds come one after another."""
-    reader = _reader(model, device, precision)
-    return Readings(reader.focused_on(commonest_words(languages, SCORING.focus_words)))
+    reader = _reader(source.model, source.device, source.precision)
+    return Readings(reader.focused_on(commonest_words(source.languages, SCORING.focus_words)))
 
 
 @lru_cache(maxsize=1)
-def _reader(model: str, device: str, precision: Precision) -> Reader:
-    return Reader(load_pretrained(model, head="masked-lm", device=device, precision=precision))
+def _reader(model: str, device: str, precision: Precision | Literal["int8"]) -> Reader:
+    loaded_at = "float32" if precision == "int8" else precision
+    return Reader(load_pretrained(model, head="masked-lm", device=device, precision=loaded_at), precision == "int8")
