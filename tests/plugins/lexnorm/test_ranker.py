@@ -6,6 +6,7 @@ import random
 import re
 import subprocess
 import sys
+import tarfile
 from itertools import chain
 from pathlib import Path
 
@@ -80,6 +81,83 @@ def test_each_token_has_a_confidence_and_a_change_needs_enough(cli, model, write
     assert all(0.5 < float(row[2]) <= 1 for row in rows)
     assert cli(*command, "--param=min_confidence=1").out == "we r dancin\n"
     assert "min_confidence takes" in cli(*command, "--param=min_confidence=2", status=2).err
+
+
+@pytest.fixture(scope="module")
+def tweets(training):
+    """A model of a corpus in lower case, in which some proper words and letters always change."""
+    slang = {"da": "the", "n": "and", "bc": "because", "cause": "because", "dont": "don't", "don't": "don't"}
+    choose = random.Random(0)
+    sentences = [[*sentence, choose.choice([*slang.items()])] for sentence in habits(200, 0)]
+    path = training.with_name("tweets.norm")
+    path.write_text("".join("".join(f"{r}\t{n}\n" for r, n in sentence) + "\n" for sentence in sentences).lower())
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SHAREDTASK_HOME", str(training.with_name("home")))
+        return sharedtask.train("multilexnorm", "ranker", inputs=path, subsets="en")
+
+
+@pytest.mark.parametrize("line", [
+    "The root cause of the flood was never found .",
+    "The bridge was built in 300 BC",
+    "Da Nang is near the station",
+    "we are near Da Nang",
+    "with n = 20",
+    "we don’t",
+])  # fmt: skip
+def test_it_leaves_edited_text_names_and_variables_alone(tweets, line):
+    assert tweets.predict([line.split()]) == [line.split()]
+
+
+@pytest.mark.parametrize(("line", "expected"), [
+    ("we r near da bridge n da station cause", "we are near the bridge and the station because"),
+    ("They r dancin cause u r near .", "They are dancing because you are near ."),
+    ("u r dancin BC", "you are dancing BECAUSE"),
+])  # fmt: skip
+def test_it_changes_the_same_words_in_noisy_text(tweets, line, expected):
+    assert tweets.predict([line.split()]) == [expected.split()]
+
+
+def test_a_users_lists_overrule_it(cli, model, write):
+    write("keep.txt", "\ufeffdancin\r\n\r\nnight\r\nBriiiidge\r\n".encode())
+    write("replace.tsv", "btw\tincidentally\nnear the\tby a\nsta\tmain station\t\n")
+    text = write("text", "u r dancin near the briiiidge to night BTW\nwe r Dancin near Briiiidge Sta\n")
+    out = cli(PREDICT, "--model", model, "--input", text, "--param=keep=keep.txt", "--param=replace=replace.tsv").out
+    assert out == "You are dancin by a bridge to night INCIDENTALLY\nWe are Dancin near Briiiidge Main station\n"
+
+
+def test_a_saved_model_has_a_copy_of_the_lists(cli, write):
+    train, keep = write("t.norm", "u\tyou\nr\tare\n\n" * 9), write("keep.txt", "u\n")
+    cli("train --task multilexnorm --system ranker --subset xx --out saved --param keep=keep.txt --train", train)
+    keep.write_text("r\n")
+    assert cli(PREDICT, "--model=saved", "--input", write("text", "u r\n")).out == "you r\n"
+    keep.unlink()
+    assert sharedtask.load("saved").predict([["(u),", "u", "r"]]) == [["(u),", "u", "are"]]
+    assert sharedtask.load("saved", params={"keep": None}).predict([["u", "r"]]) == [["you", "are"]]
+
+
+@pytest.mark.parametrize(("keep", "replace", "status", "message"), [
+    (None, "", 2, "keep names keep.txt, which is not a file"),
+    ("ok\nu\tyou\n", "", 1, "keep.txt:2: .* holds a tab"),
+    ("", "u you\n", 1, "replace.tsv:1: expected a word and its replacement"),
+    ("", "u\t\n", 1, "replace.tsv:1: expected a word and its replacement"),
+    ("", "u\tyou\n\nu\tyour\n", 1, "replace.tsv:3: .* already has the replacement"),
+    ("u\n", "u\tyou\n", 2, "kept in keep.txt, and replaced in replace.tsv"),
+    ("café\n".encode("latin-1"), "", 1, "keep.txt:1: this is not UTF-8"),
+])  # fmt: skip
+def test_a_bad_list_is_refused(cli, model, write, keep, replace, status, message):
+    if keep is not None:
+        write("keep.txt", keep)
+    write("replace.tsv", replace)
+    command = f"{PREDICT} --param keep=keep.txt --param replace=replace.tsv --model"
+    assert re.search(message, cli(command, model, "--input", write("text", "u\n"), status=status).err)
+
+
+def test_a_saved_model_is_small_and_gives_what_it_gave_before_saving(tweets, tmp_path):
+    text = [[raw for raw, _ in sentence] for sentence in habits(20, 1)]
+    tweets.save(tmp_path / "saved")
+    assert sum(path.stat().st_size for path in tmp_path.glob("saved/*/*")) < 6e6
+    lines = list(map(" ".join, text))
+    assert sharedtask.load(tmp_path / "saved").annotate(lines) == tweets.annotate(lines)
 
 
 def test_odd_tokens_pass_through(cli, model, write):
@@ -216,7 +294,7 @@ DAMAGES = {
     "another shape": lambda array, at: array[None],
     "out of range": lambda array, at: np.where(at, np.array(np.nan if array.dtype.kind == "f" else 2**31 - 1), array),
 }
-INDEXES = {"children", "letters", "sizes", "offsets", "codes", "roots", "depths", "features", "lefts"}
+INDEXES = {"children", "child_counts", "letters", "sizes", "offsets", "codes", "roots", "depths", "features", "lefts"}
 
 
 def arrays_in(structure, name=""):
@@ -231,11 +309,18 @@ def arrays_in(structure, name=""):
             yield from arrays_in(trie)
 
 
-def without_digest(small_model):
+@pytest.fixture(scope="module")
+def first_format():
+    """A model that the release saved, like `small_model`."""
+    with tarfile.open(Path(__file__).parents[2] / "released/stored.tar.xz") as archive:
+        return [archive.extractfile(f"./models/ranker-alone/en/ranker.{end}").read() for end in ("json", "npz")]
+
+
+def without_digest(model):
     """As the first release saved it, so that only the arrays' own checks stand before the kernels."""
-    description = json.loads(small_model[0])
-    del description["digest"]
-    return description, dict(np.load(io.BytesIO(small_model[1])))
+    description = json.loads(model[0])
+    description.pop("digest", None)
+    return description, dict(np.load(io.BytesIO(model[1])))
 
 
 def saved(description, arrays):
@@ -244,9 +329,11 @@ def saved(description, arrays):
 
 
 @pytest.mark.parametrize("damage", DAMAGES)
-def test_a_damaged_array_never_reaches_a_kernel(small_model, write, damage):
-    description, arrays = without_digest(small_model)
-    assert outputs(loaded(write, *saved(description, arrays))) == outputs(loaded(write, *small_model))
+@pytest.mark.parametrize("fixture", ["small_model", "first_format"])
+def test_a_damaged_array_never_reaches_a_kernel(request, fixture, write, damage):
+    model = request.getfixturevalue(fixture)
+    description, arrays = without_digest(model)
+    assert outputs(loaded(write, *saved(description, arrays))) == outputs(loaded(write, *model))
     fields, choose = list(arrays_in(description["model"])), np.random.default_rng(0)
     assert len(fields) == len(arrays)
     for field, name in fields:
@@ -262,8 +349,8 @@ def test_a_damaged_array_never_reaches_a_kernel(small_model, write, damage):
 
 
 @pytest.mark.parametrize("table", ["spelling", "sums"])
-def test_a_full_hash_table_is_refused_since_a_search_would_never_end(small_model, write, table):
-    description, arrays = without_digest(small_model)
+def test_a_full_hash_table_is_refused_since_a_search_would_never_end(first_format, write, table):
+    description, arrays = without_digest(first_format)
     name = dict(arrays_in(description["model"]))[table]
     with pytest.raises(sharedtask.InputError, match="damaged"):
         loaded(write, *saved(description, arrays | {name: np.ones_like(arrays[name])}))

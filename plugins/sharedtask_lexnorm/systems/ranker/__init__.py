@@ -15,6 +15,7 @@ from sharedtask_lexnorm.examples import Scored
 
 if TYPE_CHECKING:
     from .model import AuxiliaryModel
+    from .overrides import Overrides
 
 BATCH_TOKENS = 50_000
 """Tokens normalized at once: more would save little time and take more memory."""
@@ -35,6 +36,8 @@ class Ranker(System[Sentences, list[Scored]]):
 
     word_lists: Annotated[bool, "false learns from the training data alone"] = True
     min_confidence: Annotated[float, Meta(ge=0, le=1), "the least probability of a change"] = 0.1
+    keep: Annotated[Path | None, "a file of words to leave as they are, one a line"] = None
+    replace: Annotated[Path | None, "a file of replacements to force: a word, a tab and what it becomes"] = None
 
     @classmethod
     def resources_for(cls, params: Mapping[str, Any]) -> tuple[str, ...]:
@@ -49,6 +52,7 @@ class Ranker(System[Sentences, list[Scored]]):
     def fit(self, train: Training[Sentences, Sentences]) -> None:
         from .training import train as learn
 
+        self.overrides = self._read_overrides()
         if not len(train.gold):
             raise SharedTaskError(
                 f"{self.name} learns from normalized text, and was given none.\nGive it training data."
@@ -59,7 +63,8 @@ class Ranker(System[Sentences, list[Scored]]):
         def normalize(batch: list[list[str]]) -> list[list[Scored]]:
             texts, confidences = self.fitted.normalize(batch, auxiliary, self.min_confidence)
             scored = list(map(Scored, texts, confidences.tolist()))
-            return [scored[start:end] for start, end in pairwise(accumulate(map(len, batch), initial=0))]
+            sentences = [scored[start:end] for start, end in pairwise(accumulate(map(len, batch), initial=0))]
+            return list(map(self.overrides.apply, batch, sentences)) if self.overrides.entries else sentences
 
         auxiliary = self.auxiliary
         threads = self.context.threads
@@ -80,13 +85,20 @@ class Ranker(System[Sentences, list[Scored]]):
         from . import storage
 
         storage.save(self.fitted, folder / "ranker")
+        self.overrides.save(folder)
 
     def load(self, folder: Path) -> None:
         from . import storage
         from .checking import check_model
         from .model import Model
 
+        self.overrides = self._read_overrides(saved=folder)
         self.fitted = storage.load(Model, folder / "ranker", partial(check_model, auxiliary=self.auxiliary))
+
+    def _read_overrides(self, saved: Path | None = None) -> Overrides:
+        from .overrides import Overrides
+
+        return Overrides.read({"keep": self.keep, "replace": self.replace}, self.context.languages, saved)
 
 
 @cache

@@ -38,6 +38,7 @@ class Candidates(NamedTuple):
     """A hash of the part that differs, the same for the same change to another word."""
     letters: Array
     """The set of the characters that the candidate brings in."""
+    zipf: Array
     prior: Array
     rough_score: Array
     """To be compared within a word."""
@@ -144,6 +145,7 @@ class CandidateGenerator:
             prints=prints,
             edits=edits,
             letters=letters,
+            zipf=listed.zipf,
             prior=np.log(in_training.times + FEATURES.unseen_uses + np.where(keeps, FEATURES.keeping_uses, 0)),
             rough_score=rough_score,
             features=features,

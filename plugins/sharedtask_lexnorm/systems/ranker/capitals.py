@@ -9,26 +9,30 @@ import numpy as np
 from sharedtask.toolkit import offsets_of
 
 from .arrays import (
+    VOWELS,
     Array,
     combine,
     feature_table,
     hashes,
     key_table,
     mean_of_others,
+    owners,
     pack,
     per_run,
     ranges,
+    ranks,
     shifted,
     sum_of_others,
 )
-from .cascade import Options
+from .cascade import Columns, Options
 from .draft import OTHER_WORD, SENTENCE_END, SYMBOL, Draft, title, upper
 from .lexicon import Lexicon
 from .settings import FEATURES, PROPOSING, TRAINING
-from .tokens import CASELESS, INITIAL, LOWER, PROTECTED, TITLE, UPPER, WORD, Tokens, number, shape_of
+from .tokens import CASELESS, INITIAL, LOWER, PROTECTED, SYMBOLS, TITLE, UPPER, WORD, Tokens, number, shape_of
 
-FEATURE_COUNT, KEY_COUNT = 42, 11
-"""Of each option. A saved model is checked against them."""
+COLUMNS = Columns(features=51, keys=17)
+FIRST_COLUMNS = Columns(features=42, keys=11)
+"""Those that a model of the first format knows."""
 UNLISTED, ONLY_LOWER, ONLY_CAPITALIZED, BOTH = range(4)
 """How the dictionary writes a word."""
 
@@ -42,8 +46,9 @@ class _Traits(NamedTuple):
     dictionary_case: Array
     zipf: Array
     word: Array
-    """A hash, as is `ending`."""
+    """A hash, as are the next two."""
     ending: Array
+    stem: Array
 
 
 @dataclass
@@ -94,12 +99,14 @@ class CapitalOptions:
             zipf=listed.zipf[ids],
             word=hashes(words)[ids],
             ending=hashes([word[-3:] for word in words])[ids],
+            stem=hashes([word[:5] for word in words])[ids],
         )
         of_word = feature_table(
             length=np.array([len(word) for word in words])[ids],
             raw_shape=tokens.shapes[draft.tokens],
             listed=feature_table(listed=listed)[ids],
             context=_context_features(draft, traits),
+            parts=_part_features(words, lexicon)[ids],
         )
         features = feature_table(
             keeps=keeps,
@@ -117,7 +124,7 @@ class CapitalOptions:
             keeps=keeps,
             prior=np.log(FEATURES.unseen_uses + keeps),
             features=features,
-            keys=combine(_context_keys(traits, draft.sentences)[places], shapes[rows, None]),
+            keys=combine(_context_keys(draft, traits)[places], shapes[rows, None]),
         )
 
     def _variants(self, word: str, written: str, dotted: bool, kind: int) -> dict[str, int]:
@@ -132,10 +139,16 @@ class CapitalOptions:
         return variants | self.forms.get(word, {})
 
 
-def _context_keys(traits: _Traits, sentences: Array) -> Array:
-    shape, opening, dictionary_case, _, word, ending = traits
+def _context_keys(draft: Draft, traits: _Traits) -> Array:
+    sentences, (shape, opening, dictionary_case, _, word, ending, stem) = draft.sentences, traits
     before, after = shifted(word, sentences, -1), shifted(word, sentences, 1)
     situation = combine(shape, np.minimum(opening, SYMBOL))
+    # One mention or number stands for all.
+    general = np.where(np.isin(draft.kinds, (WORD, SYMBOLS)), word, draft.kinds)
+
+    def nearby(values: Array, by: int) -> Array:
+        return shifted(values, sentences, by, outside=-1)
+
     return key_table(
         shape_and_opening=combine(shape, opening),
         word_inside_sentence=combine(word, opening > SENTENCE_END),
@@ -148,13 +161,44 @@ def _context_keys(traits: _Traits, sentences: Array) -> Array:
         shape_and_word_after=combine(shape, after),
         dictionary_and_word_before=combine(shape, dictionary_case, before),
         dictionary_and_ending_before=combine(shape, dictionary_case, shifted(ending, sentences, -1)),
+        situation_and_general_before=combine(situation, nearby(general, -1)),
+        shape_and_two_before=combine(shape, nearby(general, -1), nearby(draft.kinds, -2), nearby(shape, -2)),
+        shape_and_stem=combine(shape, stem, opening > SENTENCE_END),
+        dictionary_and_shapes_around=combine(shape, dictionary_case, nearby(shape, -1), nearby(shape, 1)),
+        dictionary_and_two_before=combine(shape, dictionary_case, nearby(general, -2)),
+        dictionary_and_word_after=combine(shape, dictionary_case, nearby(general, 1)),
+    )
+
+
+def _part_features(words: list[str], lexicon: Lexicon) -> Array:
+    """Per word, its letters and how the dictionary writes its parts: names take endings, and nouns end compounds."""
+    sizes = range(FEATURES.shortest_part, FEATURES.longest_part + 1)
+    cuts = [(at, size) for at, word in enumerate(words) for size in sizes if size < len(word)]
+    owner, length = np.array(cuts, np.int64).reshape(-1, 2).T
+
+    def longest_listed(parts: list[str]) -> Array:
+        listed = lexicon.describe(pack(parts))
+        of_parts = feature_table(capital=listed.in_capitalized - listed.in_lower, length=length, zipf=listed.zipf)
+        longest = listed.in_dictionary & (ranks(length * listed.in_dictionary, owner) == 0)
+        of_words = np.zeros((len(words), of_parts.shape[1]), np.float32)
+        of_words[owner[longest]] = of_parts[longest]
+        return of_words
+
+    packed = pack(words)
+    vowels = np.bincount(owners(packed.offsets), np.isin(packed.bases, VOWELS), len(words))
+    return feature_table(
+        start=longest_listed([words[at][:size] for at, size in cuts]),
+        end=longest_listed([words[at][-size:] for at, size in cuts]),
+        has_apostrophe=np.array(["'" in word for word in words], bool),
+        only_letters=np.array([word.isalpha() for word in words], bool),
+        share_of_vowels=vowels / np.diff(packed.offsets).clip(1),
     )
 
 
 def _context_features(draft: Draft, traits: _Traits) -> Array:
     """Per word: where it stands, how its neighbours are written, and the writer's habits in the other words."""
     sentences, kinds = draft.sentences, draft.kinds
-    shape, opening, dictionary_case, zipf, _, _ = traits
+    shape, opening, dictionary_case, zipf, *_ = traits
     has_capital = np.isin(shape, (TITLE, INITIAL)) & (kinds == WORD)
     has_case = (shape != CASELESS) & (kinds == WORD)
     needs_capital = has_case & ((dictionary_case == ONLY_CAPITALIZED) | (opening <= SENTENCE_END))

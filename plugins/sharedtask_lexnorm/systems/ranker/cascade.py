@@ -16,6 +16,13 @@ FIRST_PASS_FEATURES = 7
 """How many features the reranker has of the first pass's output."""
 
 
+class Columns(NamedTuple):
+    """How many features and keys each option has. A saved model is checked against them."""
+
+    features: int
+    keys: int
+
+
 class Options(NamedTuple):
     """Candidates at their places in a text, a row each. The rows of one place are consecutive."""
 
@@ -34,6 +41,10 @@ class Options(NamedTuple):
 
     def take(self, rows: Array) -> "Options":
         return Options(*(column[rows] for column in self))
+
+    def narrowed(self, columns: Columns) -> "Options":
+        """With only its first features and keys."""
+        return self._replace(features=self.features[:, : columns.features], keys=self.keys[:, : columns.keys])
 
     @classmethod
     def concat(cls, parts: Sequence["Options"]) -> "Options":

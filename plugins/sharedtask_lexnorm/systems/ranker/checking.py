@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from . import capitals, words
 from .arrays import Array
-from .cascade import FIRST_PASS_FEATURES, Cascade
+from .cascade import FIRST_PASS_FEATURES, Cascade, Columns
 from .counts import CountTable
 from .edits import COMMON, SLOTS, WEIGHTS, EditModel
 from .forest import Forest
@@ -28,10 +27,9 @@ def check_model(model: Model, auxiliary: AuxiliaryModel) -> None:
     _check_edit_model(generator.edits)
     _check_trie(generator.vocabulary)
     _check_counts(model.words.bigrams, columns=1)
-    word_features = words.FEATURE_COUNT + auxiliary.suggestion_feature_count
-    _check_cascade(model.cascade, word_features, words.KEY_COUNT, auxiliary)
+    _check_cascade(model.cascade, model.word_columns(auxiliary), auxiliary)
     if model.capitals:
-        _check_cascade(model.capitals.cascade, capitals.FEATURE_COUNT, capitals.KEY_COUNT, auxiliary)
+        _check_cascade(model.capitals.cascade, model.capital_columns, auxiliary)
 
 
 def require(holds: Any, part: str) -> None:
@@ -98,9 +96,9 @@ def _check_edit_model(model: EditModel) -> None:
     require(has_form(model.weights, np.float32, WEIGHTS + SLOTS), "weights of rewrites")
 
 
-def _check_cascade(cascade: Cascade, features: int, keys: int, auxiliary: AuxiliaryModel) -> None:
+def _check_cascade(cascade: Cascade, columns: Columns, auxiliary: AuxiliaryModel) -> None:
     _check_counts(cascade.key_counts, columns=2)
-    features += 2 * keys
+    features = columns.features + 2 * columns.keys
     _check_forest(cascade.first_pass, features)
     if cascade.reranker:
         _check_network(cascade.reranker, features + FIRST_PASS_FEATURES + auxiliary.shortlist_feature_count)

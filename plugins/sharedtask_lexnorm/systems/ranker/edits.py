@@ -124,6 +124,7 @@ class EditModel:
         random = np.random.default_rng(seed)
         order = np.concatenate([random.permutation(np.flatnonzero(targets >= 0)) for _ in range(REWRITING.epochs)])
         _train(model.weights, features, sizes, targets, order)
+        model.weights[:] = model.weights.astype(np.float16)  # the digits that this drops would fill a saved model
         return model
 
     def _letters(self, words: Packed) -> Array:

@@ -42,6 +42,11 @@ def lower(text: str) -> str:
     return text.replace("İ", "i").lower()
 
 
+def straightened(text: str) -> str:
+    """With the apostrophe that the word lists have, in place of the typographer's."""
+    return text.replace("’", "'")
+
+
 def _frequencies(language: str, size: str) -> dict[str, float]:
     """Zipf values, commonest word first. The tables are read directly, which needs no tokenizer."""
     import wordfreq
@@ -109,6 +114,8 @@ class Lexicon:
     """The place in `own` of a language with a dotless i, or -1."""
     common: list[str]
     """The words that an abbreviation may stand for."""
+    straightens: bool = False
+    """Whether it reads ’ as an apostrophe, which a model of the first format does not."""
 
     @cached_property
     def expansions(self) -> Expansions:
@@ -120,7 +127,7 @@ class Lexicon:
         empty = build_trie([], np.zeros(0), np.zeros(0))
         own = [_word_list(code)[0] if outside else empty for code in languages]
         common = commonest_words(languages, PROPOSING.common_words) if outside else []
-        return cls(own or [empty], _common_english() if outside else empty, dotless, common)
+        return cls(own or [empty], _common_english() if outside else empty, dotless, common, straightens=True)
 
     def describe(self, texts: Packed) -> Listing:
         """Each text's entry in the language where it is commonest, with the capitals that any language gives it."""
@@ -144,6 +151,7 @@ class Lexicon:
 
     def lower(self, words: list[str]) -> list[str]:
         """In a language with a dotless i, I becomes whichever of ı and i gives the commoner word."""
+        words = list(map(straightened, words)) if self.straightens else words
         lowered = [lower(word) for word in words]
         unsure = [at for at, word in enumerate(words) if "I" in word] if self.dotless >= 0 else []
         if unsure:

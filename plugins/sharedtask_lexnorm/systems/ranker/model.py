@@ -6,12 +6,15 @@ from functools import partial
 
 import numpy as np
 
+from . import capitals, words
 from .arrays import Array
 from .capitals import CapitalOptions
-from .cascade import Cascade, Shortlist, choose
+from .cascade import Cascade, Columns, Shortlist, choose
 from .draft import Draft
 from .lexicon import Lexicon
+from .restraint import Restraint, restrained
 from .settings import Reranking
+from .spelling import Grams
 from .tokens import Tokens
 from .words import Suggestions, WordOptions
 
@@ -50,11 +53,22 @@ class Model:
     """All that the ranker has learned of one subset."""
 
     lexicon: Lexicon
-    spelling: Array
+    spelling: Grams
     words: WordOptions
     cascade: Cascade
     capitals: Truecaser | None
     """None where training never changes them."""
+    restraint: Restraint | None = None
+    is_first_format: bool = True
+    """That format stores neither this nor `restraint`, and its cascades know fewer features."""
+
+    def word_columns(self, auxiliary: AuxiliaryModel) -> Columns:
+        features, keys = words.FIRST_COLUMNS if self.is_first_format else words.COLUMNS
+        return Columns(features + auxiliary.suggestion_feature_count, keys)
+
+    @property
+    def capital_columns(self) -> Columns:
+        return capitals.FIRST_COLUMNS if self.is_first_format else capitals.COLUMNS
 
     def normalize(self, text: Text, auxiliary: AuxiliaryModel, min_confidence: float) -> tuple[list[str], Array]:
         """Each token's normalization, and the probability that it is right."""
@@ -63,19 +77,24 @@ class Model:
         if not tokens.raw:
             return [], np.zeros(0)
         options = self.words.options(tokens, lexicon, self.spelling, auxiliary.suggest(tokens, lexicon))
+        options = options.narrowed(self.word_columns(auxiliary))
         probabilities = self.cascade.probabilities(options, partial(auxiliary.word_features, tokens, lexicon))
-        words, confidence = choose(tokens.lowered, options, probabilities, min_confidence)
+        stays = np.zeros(len(tokens.raw))
+        if self.restraint:
+            stays = self.restraint.chance_to_stay(tokens, lexicon, options, probabilities)
+        chosen, confidence = choose(tokens.lowered, options, restrained(options, probabilities, stays), min_confidence)
 
-        draft = Draft.of(tokens, words, lexicon)
+        draft = Draft.of(tokens, chosen, lexicon)
         written = draft.written
         if self.capitals:
-            options = self.capitals.options.options(draft, tokens, lexicon)
+            options = self.capitals.options.options(draft, tokens, lexicon).narrowed(self.capital_columns)
             extra = partial(auxiliary.capital_features, draft, lexicon)
             probabilities = self.capitals.cascade.probabilities(options, extra)
+            probabilities = restrained(options, probabilities, stays[draft.tokens])
             written, confidence_in_capitals = choose(written, options, probabilities, min_confidence)
             np.multiply.at(confidence, draft.tokens, confidence_in_capitals)
 
-        words_of_token: list[list[str]] = [[] for _ in words]
+        words_of_token: list[list[str]] = [[] for _ in chosen]
         for token, word in zip(draft.tokens.tolist(), written, strict=True):
             words_of_token[token].append(word)
         return [" ".join(own) for own in words_of_token], confidence

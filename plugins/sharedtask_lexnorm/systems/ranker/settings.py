@@ -127,6 +127,8 @@ class Features(NamedTuple):
     keeping_uses: float = 0.5  # and what it adds for leaving the word as it is
     surprisal_weight: float = 0.2  # in a candidate's rough score
     prior_weight: float = 4.0  # beside the rough score, in guessing a neighbour's normalization
+    shortest_part: int = 3  # of a word, that is looked up to tell its capitals
+    longest_part: int = 13
     possible_change: float = 0.02  # the probability from which a token counts as one that may change
 
 
@@ -139,16 +141,29 @@ class Shortlisting(NamedTuple):
     first_pass_weight: float = 0.2  # in the final score
 
 
+class Restraining(NamedTuple):
+    """The log odds that a neat sentence is edited text, and so needs no change."""
+
+    edited_share: float = 0.02  # its odds are this against the share of neat sentences in training
+    least_neat_share: float = 0.01
+    per_word: float = 0.25
+    least_kept: float = 0.001  # a token adds the log of its probability of staying, which counts as at least this
+    least_proper_kept: float = 0.6  # the same for a name or a word of the dictionary
+    misspelling: float = 6.0  # taken off for any other word, since edited text has few
+    shortest_proper_word: int = 3
+    least_capitals: float = 0.002  # a corpus with a smaller share of such tokens was put in lower case
+
+
 class Reranking(NamedTuple):
     stricter_odds: tuple[float, ...] = ()  # of a shorter shortlist: the first that leaves enough places to learn from
     enough_places: int = 2_000
-    members: int = 2  # of the ensemble
-    epochs: int = 8
+    members: int = 3  # of the ensemble
+    epochs: int = 14
     hidden_units: int = 64
     batch: int = 64
-    fewest_steps: int = 240
+    fewest_steps: int = 450
     learning_rate: float = 0.004
-    weight_decay: float = 0.3
+    weight_decay: float = 0.6
     dropout: float = 0.2
 
 
@@ -162,6 +177,7 @@ REWRITING = Rewriting()
 SEARCH = Search()
 FEATURES = Features()
 SHORTLISTING = Shortlisting()
+RESTRAINING = Restraining()
 
 # LightGBM's parameters.
 FIRST_PASS = {

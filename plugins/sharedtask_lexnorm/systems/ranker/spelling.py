@@ -1,7 +1,7 @@
 """A character 6-gram model with Witten-Bell smoothing: how much a string looks like a word of the language."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, NewType
 
 import numpy as np
 
@@ -12,13 +12,21 @@ ORDER, BITS = 6, 10
 WORD_START = SPACE + 1
 GRAM, COUNTS = range(2)
 USE = 1 << 24
+Grams = NewType("Grams", Array)
 """A model is a hash table. A row has an n-gram, and its count times USE plus its number of distinct successors."""
 UNSEEN_PROBABILITY = 0.002
 
 
-def learn_spelling(words: list[str]) -> Array:
+def learn_spelling(words: list[str]) -> Grams:
     packed = pack([word + " " for word in words])
-    return _count(packed, 1 << int(1.5 * len(packed.codes) + 64).bit_length())
+    return Grams(_count(packed, 1 << int(1.5 * len(packed.codes) + 64).bit_length()))
+
+
+def table_of(grams: Array, counts: Array) -> Grams:
+    """The model whose rows in use have these two columns."""
+    table = np.zeros((1 << (2 * len(grams)).bit_length(), 2), np.int64)
+    _fill(table, grams, counts)
+    return Grams(table)
 
 
 @inlined
@@ -27,6 +35,13 @@ def _row(grams: Array, gram: int) -> int:
     while grams[row, COUNTS] and grams[row, GRAM] != gram:
         row = (row + 1) & (len(grams) - 1)
     return row
+
+
+@kernel
+def _fill(table: Array, grams: Array, counts: Array) -> None:
+    for at in range(len(grams)):
+        row = _row(table, grams[at])
+        table[row, GRAM], table[row, COUNTS] = grams[at], counts[at]
 
 
 @inlined

@@ -5,6 +5,7 @@ import hashlib
 import io
 import json
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from types import UnionType
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
@@ -16,8 +17,12 @@ import numpy as np
 from sharedtask import reading_description, write_description
 
 from .arrays import Array
+from .compact import COMPACT_FORMS
+from .spelling import Grams
 
-FORMAT = 1
+FORMAT = 2
+FIRST_FORMAT = 1
+"""It holds the tables as they are in memory."""
 STORED_NAMES = {
     "cascade": "chooser",
     "key_counts": "record",
@@ -33,8 +38,8 @@ Stored = TypeVar("Stored")
 def save(model: Any, stem: Path) -> None:
     """Write `stem` with the suffixes .json and .npz."""
     arrays: dict[str, Any] = {}
-    structure = _encode(model, arrays)
-    np.savez(stem.with_suffix(".npz"), **arrays)
+    structure = _encode(type(model), model, arrays)
+    np.savez_compressed(stem.with_suffix(".npz"), **arrays)
     with ZipFile(stem.with_suffix(".npz")) as archive:
         write_description(stem.with_suffix(".json"), FORMAT, model=structure, digest=_digest(structure, archive))
 
@@ -42,14 +47,14 @@ def save(model: Any, stem: Path) -> None:
 def load(kind: type[Stored], stem: Path, check: Callable[[Stored], None]) -> Stored:
     """Read what `save` wrote. `check` raises a ValueError for a model that is unsafe to use."""
     with (
-        reading_description(stem.with_suffix(".json"), FORMAT) as stored,
+        reading_description(stem.with_suffix(".json"), FORMAT, FIRST_FORMAT) as stored,
         stem.with_suffix(".npz").open("rb") as file,
     ):
         try:
             archive = ZipFile(file)
             # Reading a member whole verifies its checksum.
             arrays = {name.removesuffix(".npy"): np.load(io.BytesIO(archive.read(name))) for name in archive.namelist()}
-            model: Stored = _decode(kind, stored["model"], arrays)
+            model: Stored = _decode(kind, stored["model"], arrays, is_compact=stored["format"] != FIRST_FORMAT)
         except (RuntimeError, msgspec.ValidationError) as error:  # the former from a zip header that is damaged
             raise ValueError(error) from error
         # The first release wrote no digest.
@@ -69,29 +74,34 @@ def _fields(kind: Any) -> dict[str, Any]:
     return get_type_hints(kind) if dataclasses.is_dataclass(kind) or hasattr(kind, "_fields") else {}
 
 
-def _encode(value: Any, arrays: dict[str, Array]) -> Any:
+def _encode(kind: Any, value: Any, arrays: dict[str, Array]) -> Any:
     """The value as JSON. Its arrays go to `arrays`, and their names take their place."""
+    if kind in COMPACT_FORMS:
+        value = COMPACT_FORMS[kind].of(value)
     if isinstance(value, np.ndarray):
         name = str(len(arrays))
         arrays[name] = value
         return name
     if fields := _fields(type(value)):
-        return {STORED_NAMES.get(name, name): _encode(getattr(value, name), arrays) for name in fields}
+        parts = {name: _encode(field, getattr(value, name), arrays) for name, field in fields.items()}
+        return {STORED_NAMES.get(name, name): part for name, part in parts.items()}
     if isinstance(value, list):
-        return [_encode(item, arrays) for item in value]
+        return [_encode(type(item), item, arrays) for item in value]
     return value
 
 
-def _decode(kind: Any, value: Any, arrays: dict[str, Array]) -> Any:
-    if kind == Array:
+def _decode(kind: Any, value: Any, arrays: dict[str, Array], is_compact: bool) -> Any:
+    decode = partial(_decode, arrays=arrays, is_compact=is_compact)
+    if is_compact and kind in COMPACT_FORMS:
+        return decode(COMPACT_FORMS[kind], value).restored()
+    if kind in (Array, Grams):
         return arrays[value]
     if isinstance(kind, UnionType):  # X | None
-        return None if value is None else _decode(get_args(kind)[0], value, arrays)
+        return None if value is None else decode(get_args(kind)[0], value)
     if fields := _fields(kind):
         # A field that is newer than the saved model takes its default.
-        fields = {name: field for name, field in fields.items() if STORED_NAMES.get(name, name) in value}
-        parts = {name: _decode(field, value[STORED_NAMES.get(name, name)], arrays) for name, field in fields.items()}
-        return kind(**parts)
+        stored = {name: value[key] for name in fields if (key := STORED_NAMES.get(name, name)) in value}
+        return kind(**{name: decode(fields[name], part) for name, part in stored.items()})
     if get_origin(kind) is list and _fields(item_kind := get_args(kind)[0]):
-        return [_decode(item_kind, item, arrays) for item in value]
+        return [decode(item_kind, item) for item in value]
     return msgspec.convert(value, kind)

@@ -15,8 +15,9 @@ from .draft import Draft
 from .edits import align
 from .lexicon import Lexicon, spelling_sample
 from .model import AuxiliaryModel, Model, Text, Truecaser
+from .restraint import Restraint
 from .settings import TRAINING
-from .spelling import learn_spelling
+from .spelling import Grams, learn_spelling
 from .tokens import Tokens
 from .words import Labelled, WordOptions
 
@@ -90,9 +91,11 @@ class _Trainer:
         spelling = self._spelling(folds)
         cascade = self._word_cascade(folds, spelling)
         truecaser = self._truecaser()
-        return Model(self.lexicon, spelling, WordOptions.learn(folds, self.lexicon, self.seed), cascade, truecaser)
+        words = WordOptions.learn(folds, self.lexicon, self.seed)
+        restraint = Restraint.learn(self.tokens)
+        return Model(self.lexicon, spelling, words, cascade, truecaser, restraint, is_first_format=False)
 
-    def _spelling(self, folds: list[Labelled]) -> Array:
+    def _spelling(self, folds: list[Labelled]) -> Grams:
         if self.listed_words:
             return learn_spelling(self.listed_words)
         return learn_spelling(list(dict.fromkeys(word for _, gold in folds for word in gold)))

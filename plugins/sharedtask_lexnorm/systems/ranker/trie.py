@@ -30,11 +30,21 @@ def build_trie(words: list[str], zipf: Array, forms: Array) -> Trie:
     """A word may be listed twice: it gets its highest frequency and all of its forms."""
     order = np.array(sorted(range(len(words)), key=words.__getitem__), np.int64)
     steps = np.clip(zipf * ZIPF_STEPS, 1, 255).astype(np.uint8)
-    return Trie(*_build(pack(words), order, steps, forms.astype(np.uint8)))
+    letters, children, ends, cases = _build(pack(words), order, steps, forms.astype(np.uint8))
+    return Trie(letters, children, ends, highest_below(children, ends), cases)
 
 
 @allocating_kernel
-def _build(words: Packed, order: Array, steps: Array, cases: Array) -> tuple[Array, Array, Array, Array, Array]:
+def highest_below(children: Array, zipf: Array) -> Array:
+    best = zipf.copy()
+    for node in range(len(best) - 1, 0, -1):
+        for below in range(children[node], children[node + 1]):
+            best[node] = max(best[node], best[below])
+    return best
+
+
+@allocating_kernel
+def _build(words: Packed, order: Array, steps: Array, cases: Array) -> tuple[Array, Array, Array, Array]:
     """The first pass over the sorted words counts the nodes of each depth, and the second fills them in."""
     shared = np.zeros(len(order), np.int32)  # letters that a word has in common with the one before
     levels = np.zeros(len(words.codes) + 3, np.int32)
@@ -53,7 +63,7 @@ def _build(words: Packed, order: Array, steps: Array, cases: Array) -> tuple[Arr
         levels[depth + 1] += levels[depth]
     size = levels[deepest]
     letters, children = np.zeros(size, np.int32), np.zeros(size + 1, np.int32)
-    zipf, best, forms = np.zeros(size, np.uint8), np.zeros(size, np.uint8), np.zeros(size, np.uint8)
+    zipf, forms = np.zeros(size, np.uint8), np.zeros(size, np.uint8)
     children[0], children[size] = 1, size
     # From here on, levels[d] is the next free node of depth d + 1.
     for rank in range(len(order)):
@@ -64,11 +74,10 @@ def _build(words: Packed, order: Array, steps: Array, cases: Array) -> tuple[Arr
                 children[levels[depth]] = levels[depth + 1]
                 levels[depth] += 1
             node = levels[depth] - 1
-            best[node] = max(best[node], steps[word])
         if node:
             zipf[node] = max(zipf[node], steps[word])
             forms[node] |= cases[word]
-    return letters, children, zipf, best, forms
+    return letters, children, zipf, forms
 
 
 @inlined

@@ -23,7 +23,7 @@ from .arrays import (
     sum_of_others,
 )
 from .candidates import CandidateGenerator, Candidates
-from .cascade import Options
+from .cascade import Columns, Options
 from .counts import CountTable
 from .differences import PLAIN_LETTERS
 from .lexicon import Lexicon
@@ -32,12 +32,15 @@ from .replacements import JOIN, replacements_in
 from .settings import FEATURES
 from .tokens import LOWER, UPPER, WORD, Tokens, number
 
-FEATURE_COUNT, KEY_COUNT = 106, 10
-"""Of each option. A saved model is checked against them."""
+COLUMNS = Columns(features=111, keys=10)
+FIRST_COLUMNS = Columns(features=106, keys=10)
+"""Those that a model of the first format knows."""
 EDIT_KEY = 0
 """The column of `Options.keys` that is the same for the same change to any word."""
 NO_RIVAL = -99
 """The rough score of the best change, where there is none."""
+NO_GAIN = -9
+"""The same for its gain in frequency."""
 Suggestions = list[dict[str, float]]
 """Per token, words that an auxiliary model proposes for it, each with a score above 0."""
 Labelled = tuple[Tokens, list[str]]
@@ -110,6 +113,7 @@ class WordOptions:
             typed_elsewhere=_share_elsewhere(found.letters[rows], found.typed[ids], sentences, places),
             restored_elsewhere=_share_elsewhere(found.letters[rows], found.letters[guesses], sentences, places),
             suggestion_score=suggestion_scores,
+            rivals=_rival_features(found, rows, originals, places),
         )
 
         text, edit = found.prints.exact[rows], found.edits[rows]
@@ -159,6 +163,22 @@ def _spread(found: Candidates, ids: Array, merges: list[Merge]) -> tuple[Array, 
     order = np.argsort(places, kind="stable")
     entries = np.repeat(order, counts[order])
     return ranges(starts[order], counts[order]), places[entries], spans[entries]
+
+
+def _rival_features(found: Candidates, rows: Array, originals: Array, places: Array) -> Array:
+    """Per option, how strong the changes at its place are. Each is scored by itself, and would not know otherwise."""
+    gain, prints = found.zipf[rows] - found.zipf[originals], found.prints
+
+    def best(values: Array, among: Array | bool = True) -> Array:
+        return per_run(np.maximum, np.where(among & (rows != originals), values, NO_GAIN), places)
+
+    return feature_table(
+        best_gain_by_accents=best(gain, prints.unaccented[rows] == prints.unaccented[originals]),
+        best_gain_by_skeleton=best(gain, prints.skeleton[rows] == prints.skeleton[originals]),
+        behind_commonest=gain - best(gain),
+        best_prior=best(found.prior[rows]),
+        options=per_run(np.add, np.ones(len(rows)), places),
+    )
 
 
 def _token_features(tokens: Tokens, found: Candidates, ids: Array, guesses: Array) -> Array:
