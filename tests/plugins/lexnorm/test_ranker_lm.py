@@ -150,7 +150,7 @@ def test_the_shortlist_is_stricter_only_where_enough_places_are_left():
         options = Options(*[None] * len(Options._fields))._replace(places=places, keeps=keeps)
         return _least_odds(options, np.where(keeps, 0, np.log(rivals)[places]), RERANKING)
 
-    assert odds_for([0.1] * 2000) == 0.01
+    assert odds_for([0.1] * 2000) == 0.02
     assert odds_for([0.1] * 1000 + [0.007] * 1000) == 0.005
     assert odds_for([0.1] * 1999) == 0.002
 

@@ -40,5 +40,5 @@ class Probing(NamedTuple):
 SUGGESTING = Suggesting()
 SCORING = Scoring()
 PROBING = Probing()
-RERANKING = Reranking(stricter_odds=(0.01, 0.005), members=4, epochs=30, weight_decay=1.0, dropout=0.1)
-"""Odds of 0.01 halve the candidates that the model has to read, and keep 95% of the mistakes that it could mend."""
+RERANKING = Reranking(stricter_odds=(0.02, 0.01, 0.005), members=4, epochs=30, weight_decay=1.0, dropout=0.1)
+"""Odds of 0.02 leave the model under half as many candidates to read, and 90% of the mistakes that it could mend."""
