@@ -4,6 +4,7 @@ import os
 import random
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -51,7 +52,6 @@ def test_a_frame_gives_the_models_own_probability(reader, monkeypatch):
 
 def test_an_answer_does_not_depend_on_the_other_questions(reader):
     questions = [(1, 1, "cat"), (1, 1, "caterwauling"), (1, 2, "catamaran"), (4, 1, "a"), (5, 1, "floor mat")]
-    questions += [(5, 1, "floor rug"), (5, 1, "door mat")]
     together = ask(reader, "the kat sat on teh mat", questions)
     for question, answer in zip(questions, together, strict=True):
         assert ask(reader, "the kat sat on teh mat", [question])[0] == pytest.approx(answer, abs=1e-3)
@@ -138,6 +138,22 @@ def test_it_chooses_by_meaning_where_the_ranker_cannot_and_a_saved_model_does_to
     for part in (other.model, other.tokenizer):
         part.save_pretrained(tmp_path / "other")
     assert "another language model" in cli(f"{PREDICT} --model m --input text --param model=./other", status=1).err
+
+
+def test_a_saved_model_is_read_in_integers_only_if_it_was_trained_so(tmp_path):
+    from sharedtask_lexnorm.systems.ranker_lm import int8
+    from sharedtask_lexnorm.systems.ranker_lm.language_model import LanguageModel
+    from sharedtask_lexnorm.systems.ranker_lm.readings import Source
+
+    def at(precision):
+        return LanguageModel(Source(MODEL, "cpu", precision, ()), sharedtask.Context("en", (), None, None))
+
+    without_reranker = SimpleNamespace(cascade=SimpleNamespace(reranker=None), capitals=None)
+    for trained_at, in_int8 in (("auto", int8.is_supported("cpu")), ("float32", False)):
+        at(trained_at).save(tmp_path)
+        loaded = at("auto")
+        loaded.load(tmp_path, without_reranker)
+        assert loaded.readings.reader.in_int8 == in_int8
 
 
 def test_the_shortlist_is_stricter_only_where_enough_places_are_left():

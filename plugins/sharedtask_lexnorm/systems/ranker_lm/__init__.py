@@ -42,6 +42,8 @@ class RankerLm(Ranker):
 
     @classmethod
     def check(cls, params: Mapping[str, Any]) -> None:
+        from . import int8
+
         device, in_int8 = params["device"], params["precision"] == "int8"
         precision: Precision = "float32" if in_int8 else params["precision"]
         config = check_pretrained(params["model"], head="masked-lm", device=device, precision=precision)
@@ -50,8 +52,6 @@ class RankerLm(Ranker):
                 f"{cls.name} cannot use {params['model']}, a model of the type {config.model_type}.\n"
                 f"Choose one of the types {', '.join(FAMILIES)}."
             )
-        from . import int8
-
         if in_int8 and not int8.is_supported(device):
             raise SharedTaskError(
                 "int8 works only on an x86 processor with AVX2.\nUse precision=auto or, beside a GPU, device=cpu."

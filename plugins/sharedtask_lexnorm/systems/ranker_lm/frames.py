@@ -32,20 +32,12 @@ class Layout:
     nodes: list[tuple[int, ...]] = field(init=False)
     frames: dict[tuple[int, int, int], int] = field(default_factory=dict)
     """Per stretch and number of blanks, the node of its first blank."""
-    predictors: dict[tuple[int, ...], list[int]] = field(default_factory=dict)
-    """Per stretch and beginning of a candidate: those that differ only in their last piece share their nodes."""
 
     def __post_init__(self) -> None:
         self.nodes = [(piece, at, SENTENCE, -1, -1, 0, 0) for at, piece in enumerate(self.pieces)]
 
     def ask(self, start: int, end: int, candidate: list[int]) -> list[int]:
         """Make room for `candidate` in place of the pieces from `start` to `end`; return the nodes that predict it."""
-        key = start, end, *candidate[:-1]
-        if key not in self.predictors:
-            self.predictors[key] = self._add(start, end, candidate)
-        return self.predictors[key]
-
-    def _add(self, start: int, end: int, candidate: list[int]) -> list[int]:
         nodes, size = self.nodes, len(candidate)
         first, last = max(start - LEFT, 0), min(end + RIGHT, len(self.pieces))
         if (start, end, size) not in self.frames:

@@ -19,8 +19,10 @@ from .settings import SCORING, SUGGESTING
 
 MOST_PIECES = 8
 """Per token or candidate; the rest of a longer one goes unread."""
-EXTRA_NODES, BATCH_NODES = 160, 512
+EXTRA_NODES, BATCH_NODES = 160, 1024
 """The most that an input adds to its sentence, and the most in a batch."""
+INT8_BATCH_NODES = 512
+"""Integers are multiplied no faster in larger batches, which need more padding."""
 OPEN = ""
 """As a question's text, it asks for the likeliest words."""
 FINGERPRINT_WORDS = ("The", "house", "is", "small")
@@ -134,10 +136,10 @@ class Reader:
         pieces = dict(zip(texts, self.split(texts), strict=True))
         jobs = [job for reading, asked in work for job in self._jobs(reading, asked, pieces)]
         jobs.sort(key=lambda job: -len(job.layout.nodes))
-        done = 0
+        done, most_nodes = 0, INT8_BATCH_NODES if self.in_int8 else BATCH_NODES
         while done < len(jobs):
             progress(done, len(jobs))
-            batch = jobs[done : done + max(BATCH_NODES // len(jobs[done].layout.nodes), 1)]
+            batch = jobs[done : done + max(most_nodes // len(jobs[done].layout.nodes), 1)]
             with self.pretrained.inference():
                 self._run(batch)
             done += len(batch)
