@@ -1,7 +1,8 @@
-"""The normalizers' ERR on the dev protocol, where `ranker` loses it, and their time and memory.
+"""The normalizers' ERR on the dev protocol, where `ranker` loses it, its changes to edited text, and time and size.
 
 python benchmarks/normalizers.py accuracy [--system mfr,ranker,ranker-lm]
 python benchmarks/normalizers.py losses
+python benchmarks/normalizers.py edited [--system mfr,ranker]
 python benchmarks/normalizers.py speed [--system ranker,ranker-lm]
 """
 
@@ -11,7 +12,8 @@ import shutil
 import tempfile
 from contextlib import chdir
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
+from operator import ne
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +24,7 @@ from sharedtask_lexnorm.systems.ranker import model, training
 from sharedtask_lexnorm.systems.ranker.tokens import Tokens
 
 TASK = "multilexnorm"
+EDITED = ("en", "es", "nl")
 STREAMED = ("en", "nl", "sl", "tr")
 
 
@@ -66,15 +69,33 @@ def losses(arguments: argparse.Namespace) -> None:
     print(table.markdown())
 
 
+def edited(arguments: argparse.Namespace) -> None:
+    """XL-WA's sentences need no normalizing. English is the first side of every pair."""
+    table = st.Table("Tokens changed in XL-WA", ["Language", "Split", "Tokens", *arguments.system])
+    for language in EDITED:
+        data = arguments.data / TASK
+        models = [st.train(TASK, system, data=data, subsets=language) for system in arguments.system]
+        pairs, side = ("*", 0) if language == "en" else (language, 1)
+        for split in ("dev", "train"):
+            files = sorted((arguments.data / "xl-wa").glob(f"{pairs}/{split}.tsv"))
+            lines = [line for file in files for line in file.read_text(encoding="utf-8").splitlines()]
+            text = [line.split("\t")[side].split() for line in lines]
+            raw = list(chain(*text))
+            changed = [sum(map(ne, raw, chain(*fitted.predict(text)))) for fitted in models]
+            table.rows.append([language, split, len(raw), *changed])
+    print(table.markdown())
+
+
 def speed(arguments: argparse.Namespace) -> None:
     task, data = st.get_task(TASK), arguments.data / TASK
-    whole = st.Table("All 12 languages, --split test", ["System", "Seconds", "GB in the largest process"])
+    whole = st.Table("All 12 languages, --split test", ["System", "Seconds", "GB in the largest process", "MB saved"])
     saved = st.Table("A saved model on the test text", ["System", "Language", "Tokens", "Seconds to load", "Tokens/s"])
     for system in arguments.system:
         st.run(TASK, system, subsets="de", log=False)  # compiles and downloads, if this installation has not yet
         on = ["--task", TASK, "--system", system, "--data", data]
         run = measure([*SHAREDTASK, "run", *on, "--split", "test", "--no-log", "--save-model", "model"])
-        whole.rows.append([system, run.seconds, run.gigabytes])
+        sizes = [sum(file.stat().st_size for file in folder.iterdir()) / 1e6 for folder in Path("model").glob("*/")]
+        whole.rows.append([system, run.seconds, run.gigabytes, f"{min(sizes):.1f} to {max(sizes):.1f}"])
         repeats = 7 if run.seconds < 120 else 1
         for language in STREAMED:
             sentences = task.read_split(data / language, "test").inputs
@@ -93,7 +114,7 @@ def speed(arguments: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    measures = {"accuracy": accuracy, "losses": losses, "speed": speed}
+    measures = {"accuracy": accuracy, "losses": losses, "edited": edited, "speed": speed}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("measure", choices=measures)
     parser.add_argument("--data", type=lambda path: Path(path).resolve(), default="../shared/data")
