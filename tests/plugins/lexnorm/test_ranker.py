@@ -117,6 +117,16 @@ def test_it_changes_the_same_words_in_noisy_text(tweets, line, expected):
     assert tweets.predict([line.split()]) == [expected.split()]
 
 
+def test_edited_text_changes_on_request_or_where_training_is_like_it(cli, tweets, write):
+    line = "They are walking near the bridge of the old station every day cause we are near the garden ."
+    command = ("--input", write("text", line))
+    tweets.save("tweets")
+    assert "because" not in cli(PREDICT, *command, "--model=tweets").out
+    assert "because" in cli(PREDICT, *command, "--model=tweets", "--param=spare_edited=false").out
+    train = write("t.norm", "We\tWe\nleft\tleft\ncause\tbecause\n.\t.\n\n" * 20)
+    assert "because" in cli(PREDICT, *command, "--system=ranker", "--subset=en", "--train", train).out
+
+
 def test_a_users_lists_overrule_it(cli, model, write):
     write("keep.txt", "\ufeffdancin\r\n\r\nnight\r\nBriiiidge\r\n".encode())
     write("replace.tsv", "btw\tincidentally\nnear the\tby a\nsta\tmain station\t\n")

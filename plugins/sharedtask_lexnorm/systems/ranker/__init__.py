@@ -36,6 +36,7 @@ class Ranker(System[Sentences, list[Scored]]):
 
     word_lists: Annotated[bool, "false learns from the training data alone"] = True
     min_confidence: Annotated[float, Meta(ge=0, le=1), "the least probability of a change"] = 0.1
+    spare_edited: Annotated[bool, "false treats edited text and names like any other"] = True
     keep: Annotated[Path | None, "a file of words to leave as they are, one a line"] = None
     replace: Annotated[Path | None, "a file of replacements to force: a word, a tab and what it becomes"] = None
 
@@ -61,7 +62,7 @@ class Ranker(System[Sentences, list[Scored]]):
 
     def predict(self, inputs: Sentences) -> list[list[Scored]]:
         def normalize(batch: list[list[str]]) -> list[list[Scored]]:
-            texts, confidences = self.fitted.normalize(batch, auxiliary, self.min_confidence)
+            texts, confidences = self.fitted.normalize(batch, auxiliary, self.min_confidence, self.spare_edited)
             scored = list(map(Scored, texts, confidences.tolist()))
             sentences = [scored[start:end] for start, end in pairwise(accumulate(map(len, batch), initial=0))]
             return list(map(self.overrides.apply, batch, sentences)) if self.overrides.entries else sentences

@@ -70,7 +70,9 @@ class Model:
     def capital_columns(self) -> Columns:
         return capitals.FIRST_COLUMNS if self.is_first_format else capitals.COLUMNS
 
-    def normalize(self, text: Text, auxiliary: AuxiliaryModel, min_confidence: float) -> tuple[list[str], Array]:
+    def normalize(
+        self, text: Text, auxiliary: AuxiliaryModel, min_confidence: float, spare_edited: bool = True
+    ) -> tuple[list[str], Array]:
         """Each token's normalization, and the probability that it is right."""
         lexicon = self.lexicon
         tokens = Tokens.of(text, lexicon)
@@ -80,7 +82,7 @@ class Model:
         options = options.narrowed(self.word_columns(auxiliary))
         probabilities = self.cascade.probabilities(options, partial(auxiliary.word_features, tokens, lexicon))
         stays = np.zeros(len(tokens.raw))
-        if self.restraint:
+        if self.restraint and spare_edited:
             stays = self.restraint.chance_to_stay(tokens, lexicon, options, probabilities)
         chosen, confidence = choose(tokens.lowered, options, restrained(options, probabilities, stays), min_confidence)
 

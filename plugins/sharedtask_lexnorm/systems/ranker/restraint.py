@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from .arrays import Array, mean_of_others, pack, shifted, sum_of_others
+from .arrays import Array, mean_of_others, pack, per_run, shifted, sum_of_others
 from .cascade import Options
 from .lexicon import Lexicon
 from .settings import RESTRAINING
@@ -32,27 +32,32 @@ class Restraint:
     def chance_to_stay(self, tokens: Tokens, lexicon: Lexicon, options: Options, probabilities: Array) -> Array:
         """Per token, the probability that it is not the cascades' to change."""
         change = np.bincount(options.places, probabilities * ~options.keeps, len(tokens.raw))
-        kinds, sentences = _kinds(tokens), tokens.sentences
+        kinds = _kinds(tokens)
         is_name, is_acronym = _names(tokens, kinds)
         is_variable = _variables(tokens, kinds)
 
-        # Each likely change speaks against edited text, but one to a proper word or a name can well be a mistake.
         words, ids = number(tokens.lowered)
         is_long = np.array([len(word) >= RESTRAINING.shortest_proper_word for word in words])
         is_listed = (lexicon.describe(pack(words)).in_dictionary & is_long)[ids]
         is_proper = is_listed | is_name | is_acronym | is_variable | (kinds == NUMBER)
-        least = np.where(is_proper, RESTRAINING.least_proper_kept, RESTRAINING.least_kept)
-        evidence = np.log(np.maximum(1 - change, least)) + RESTRAINING.per_word * (kinds == WORD)
-        log_odds = np.bincount(sentences, evidence, len(tokens.offsets) - 1)
-        log_odds += np.log(RESTRAINING.edited_share / max(self.neat_share, RESTRAINING.least_neat_share))
-        log_odds = log_odds[sentences] - RESTRAINING.misspelling * ~is_proper
-        is_edited = _are_neat(tokens, kinds)[sentences] / (1 + np.exp(-log_odds.clip(-30, 30)))
 
         stays = is_variable
         if not self.has_capitals:
             # Amid other changes, a word in capitals is as likely slang.
-            stays = stays | is_name | (is_acronym & (sum_of_others((change > 0.5) & ~is_proper, sentences) == 0))
-        return np.where(stays, 1, is_edited)
+            amid_changes = sum_of_others((change > 0.5) & ~is_proper, tokens.sentences) > 0
+            stays = stays | is_name | (is_acronym & ~amid_changes)
+        return np.where(stays, 1, self._chance_of_edited(tokens, kinds, is_proper, change))
+
+    def _chance_of_edited(self, tokens: Tokens, kinds: Array, is_proper: Array, change: Array) -> Array:
+        if self.neat_share > RESTRAINING.most_neat_share:
+            return np.zeros(len(kinds))
+        # Each likely change speaks against edited text, but one to a proper word can well be a mistake.
+        least = np.where(is_proper, RESTRAINING.least_proper_kept, RESTRAINING.least_kept)
+        evidence = np.log(np.maximum(1 - change, least)) + RESTRAINING.per_word * (kinds == WORD)
+        prior = np.log(RESTRAINING.edited_share / max(self.neat_share, RESTRAINING.least_neat_share))
+        sentences = tokens.sentences
+        log_odds = prior + per_run(np.add, evidence, sentences) - RESTRAINING.misspelling * ~is_proper
+        return np.asarray(_are_neat(tokens, kinds)[sentences] / (1 + np.exp(-log_odds.clip(-30, 30))))
 
 
 def restrained(options: Options, probabilities: Array, chance_to_stay: Array) -> Array:

@@ -146,6 +146,7 @@ class Restraining(NamedTuple):
 
     edited_share: float = 0.02  # its odds are this against the share of neat sentences in training
     least_neat_share: float = 0.01
+    most_neat_share: float = 0.33  # with more, training itself has shown what neat text needs
     per_word: float = 0.25
     least_kept: float = 0.001  # a token adds the log of its probability of staying, which counts as at least this
     least_proper_kept: float = 0.6  # the same for a name or a word of the dictionary
