@@ -1,4 +1,4 @@
-"""The accuracy of `embed` and `hybrid`, and the speed of `embed` beside simalign and awesome-align.
+"""The accuracy of `embed` and `hybrid` without gold, and the speed of `embed` beside simalign and awesome-align.
 
     python benchmarks/neural_aligners.py accuracy [--subset ro-en,en-fr]
     python benchmarks/neural_aligners.py speed --peers VENV/bin/python
@@ -17,17 +17,13 @@ from typing import Any
 import numpy as np
 import torch
 from measuring import SHAREDTASK, measure
+from supervised_aligners import FRENCH_PAIRS, aer, print_row, read
 
 import sharedtask
-from sharedtask import Context, Split, Training
+from sharedtask import Context, Training
 from sharedtask_wordalign.examples import Links, ParallelText
-from sharedtask_wordalign.metrics import matches
 from sharedtask_wordalign.systems.embed import Embed, Hybrid
-from sharedtask_wordalign.systems.neural import supervised
-from sharedtask_wordalign.systems.neural.pairs import to_links
 
-FOLDS = 5
-FRENCH_PAIRS = 100_000
 SIMALIGN = """
 import sys, simalign
 model, layer, text, out = sys.argv[1:]
@@ -38,19 +34,9 @@ with open(out, "w") as links:
 """
 
 
-def aer(links: Links, gold: Links) -> float:
-    gold = gold.without_null()
-    in_sure, in_probable = matches(links.keys(), gold)
-    return float(100 - 100 * (in_sure.sum() + in_probable.sum()) / (len(links.source) + gold.is_sure.sum()))
-
-
 def imported(dataset: str, paths: list[Path], home: Path) -> list[Path]:
     sharedtask.import_data("wordalign", paths, dataset=dataset)
     return sorted(path for path in (home / "data/wordalign" / dataset).glob("*-*") if path.is_dir())
-
-
-def read(folder: Path, split: str) -> Split:
-    return sharedtask.get_task("wordalign").read_split(folder, split)
 
 
 def run(system: Any, train: Training, inputs: ParallelText, arguments: argparse.Namespace) -> Links:
@@ -60,33 +46,13 @@ def run(system: Any, train: Training, inputs: ParallelText, arguments: argparse.
     return links
 
 
-def cross_validated(hybrid: Hybrid, dev: Split) -> Links:
-    """Contiguous folds. The statistical model uses no gold, so one serves them all, and each pair is encoded once."""
-    evidence = list(hybrid.evidence(dev.inputs, "", for_classifier=True))
-    folds = [item.pair.part.row * FOLDS // len(dev.inputs) for item in evidence]
-    scored = []
-    for held_out in range(FOLDS):
-        rest = (item for item, fold in zip(evidence, folds, strict=True) if fold != held_out)
-        classifier = supervised.fit(rest, dev.gold, 0, hybrid.context.threads)
-        for item in (item for item, fold in zip(evidence, folds, strict=True) if fold == held_out):
-            scored.append((item.pair.part, supervised.probabilities(classifier, item) if classifier else item.mixed))
-    return to_links(len(dev.inputs), scored, hybrid.threshold)
-
-
 def scores(folder: Path, arguments: argparse.Namespace) -> list[float]:
-    """AER of hmm, embed, hybrid, and hybrid with gold: on en-fr's test set, and on the others' dev sets."""
-    text, dev = read(folder, "train").inputs, read(folder, "dev")
-    scored = dev
-    if folder.name == "en-fr":
-        text, scored = text[: arguments.french_pairs], read(folder, "test")
+    """AER of hmm, embed and hybrid: on en-fr's test set, and on the others' dev sets."""
+    text = read(folder, "train").inputs[: arguments.french_pairs]
+    scored = read(folder, "test" if folder.name == "en-fr" else "dev")
     unlabelled, hybrid = Training(text, text[:0], Links.of([])), Hybrid(arguments.model)
     embedded, mixed = (run(system, unlabelled, scored.inputs, arguments) for system in (Embed(arguments.model), hybrid))
-    if scored is dev:
-        with_gold = cross_validated(hybrid, dev)
-    else:
-        labelled = Training(ParallelText.concat([text, dev.inputs]), dev.inputs, dev.gold)
-        with_gold = run(Hybrid(arguments.model), labelled, scored.inputs, arguments)
-    return [aer(links, scored.gold) for links in (hybrid.hmm.predict(scored.inputs), embedded, mixed, with_gold)]
+    return [aer(links, scored.gold) for links in (hybrid.hmm.predict(scored.inputs), embedded, mixed)]
 
 
 def accuracy(arguments: argparse.Namespace) -> None:
@@ -95,7 +61,7 @@ def accuracy(arguments: argparse.Namespace) -> None:
     folders = [*sorted((data / "wordalign").glob("*-*")), *xl_wa]
     if not arguments.subset or "en-fr" in arguments.subset:
         folders += imported("wpt03", sorted((data / "wpt-archives").glob("English-French.*")), home)
-    print("| AER | hmm | embed | hybrid | hybrid with gold |\n|---|---|---|---|---|")
+    print("| AER | hmm | embed | hybrid |\n|---|---|---|---|")
     rows = {}
     for folder in folders:
         if not arguments.subset or folder.name in arguments.subset:
@@ -149,10 +115,6 @@ def speed(arguments: argparse.Namespace) -> None:
         found = [[tuple(map(int, link.split("-"))) for link in line.split()] for line in out.read_text().splitlines()]
         ratios = whole / ours[0], (whole - start_up) / ours[1]
         print_row(name, [whole, start_up, *ratios, runs[1].gigabytes, aer(Links.of(found), gold)], 1)
-
-
-def print_row(name: str, values: Any, decimals: int = 2) -> None:
-    print("|", " | ".join([name, *(f"{value:.{decimals}f}" for value in values)]), "|", flush=True)
 
 
 def main() -> None:

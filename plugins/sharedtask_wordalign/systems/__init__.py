@@ -7,5 +7,6 @@ from sharedtask_wordalign.systems.llm import AlignerLlm
 
 from .embed import Embed, Hybrid
 from .hmm import Hmm, Ibm1, Ibm2
+from .tuned import Tuned
 
-SYSTEMS: list[type[System]] = [Diagonal, Dice, Ibm1, Ibm2, Hmm, Embed, Hybrid, AlignerLlm, AlignerCommand]
+SYSTEMS: list[type[System]] = [Diagonal, Dice, Ibm1, Ibm2, Hmm, Embed, Hybrid, Tuned, AlignerLlm, AlignerCommand]

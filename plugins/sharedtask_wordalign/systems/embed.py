@@ -12,9 +12,12 @@ from sharedtask_wordalign.examples import Link, Links, ParallelText
 from .hmm import Hmm
 
 if TYPE_CHECKING:
-    from .neural.classifier import Classifier
+    from sharedtask.toolkit import Floats
+
     from .neural.encoder import Encoder
     from .neural.evidence import Evidence
+    from .neural.pairs import Part
+    from .neural.supervised import Correction
 
 Layer = Annotated[int, Meta(ge=0)]
 Layers = Annotated[tuple[Layer, ...], Meta(min_length=1), "the layers whose similarities are averaged"]
@@ -28,6 +31,7 @@ class _OnEncoder(System[ParallelText, list[Link]]):
     task = "wordalign"
     licence = "MIT"
     extra = "neural"
+    serial = True  # one copy of the encoder, on all cores or on the GPU
     requires = ("torch", "transformers")
     resources = ("sentence-transformers/LaBSE",)
 
@@ -88,41 +92,42 @@ class Hybrid(_OnEncoder):
     threshold: Threshold = 0.45
 
     def fit(self, train: Training[ParallelText, Links]) -> None:
-        import numpy as np
+        from .learning.gold import sample_of
+        from .neural.settings import CANDIDACY
 
-        self._new_hmm().fit(train)
-        self.classifier: Classifier | None = None
-        if len(train.gold):
-            from .neural import supervised
+        self._new_hmm().fit(Training(train.inputs, train.labelled[:0], train.gold[:0]))
+        self.correction: Correction | None = None
+        labelled, gold = sample_of(train.labelled, train.gold, CANDIDACY.most_tokens, self.context.seed)
+        if len(labelled):
+            self._learn(self.evidence(labelled, "Learning from gold links", for_classifier=True), gold)
+        self.context.log_metric("uses gold", self.correction is not None)
 
-            # Shuffled, since of very much gold only the first part is used.
-            order = np.random.default_rng(self.context.seed % 2**64).permutation(len(train.gold))
-            evidence = self.evidence(train.labelled.take(order), "Learning from gold links", for_classifier=True)
-            self.classifier = supervised.fit(evidence, train.gold.take(order), self.context.seed, self.context.threads)
-        self.context.log_metric("uses gold", self.classifier is not None)
+    def _learn(self, evidence: Iterator["Evidence"], gold: Links) -> None:
+        from .neural import supervised
+
+        self.correction = supervised.Correction.fit(evidence, gold, self.context.seed, self.context.threads)
 
     def predict(self, inputs: ParallelText) -> Links:
         from .neural.pairs import to_links
 
-        evidence = self.evidence(inputs, "Aligning", for_classifier=self.classifier is not None)
-        if self.classifier is None:
-            scored = ((item.pair.part, item.mixed) for item in evidence)
-        else:
-            from .neural.supervised import probabilities
+        evidence = self.evidence(inputs, "Aligning", for_classifier=self.correction is not None)
+        return to_links(len(inputs), self._probabilities(evidence), self.threshold)
 
-            scored = ((item.pair.part, probabilities(self.classifier, item)) for item in evidence)
-        return to_links(len(inputs), scored, self.threshold)
+    def _probabilities(self, evidence: Iterator["Evidence"]) -> Iterator[tuple["Part", "Floats"]]:
+        if self.correction:
+            return self.correction.probabilities(evidence)
+        return ((item.pair.part, item.mixed) for item in evidence)
 
     def save(self, folder: Path) -> None:
         from .neural import supervised
 
         self.hmm.save(folder)
-        supervised.save(folder, self.classifier, self._encoder_of_evidence(for_classifier=self.classifier is not None))
+        supervised.save(folder, self.correction, self._encoder_of_evidence(for_classifier=self.correction is not None))
 
     def load(self, folder: Path) -> None:
         from .neural import supervised
 
-        self.classifier = supervised.load(folder, lambda: self._encoder_of_evidence(for_classifier=True))
+        self.correction = supervised.load(folder, lambda: self._encoder_of_evidence(for_classifier=True))
         self._new_hmm().load(folder)
 
     def _new_hmm(self) -> Hmm:

@@ -204,7 +204,7 @@ def test_a_saved_model_aligns_new_text_without_the_corpus(cli, write, corpus, tm
 
 @pytest.mark.parametrize("damage", ["format", "words", "truncated", "missing"])
 def test_a_damaged_model_is_refused(aligner, tmp_path, damage):
-    storage.save(aligner, tmp_path)
+    storage.save(aligner, None, tmp_path)
     description, arrays = tmp_path / "aligner.json", tmp_path / "aligner.npz"
     changes = {"format": {"format": 99}, "words": {"source": [["a"]] * 4}}.get(damage, {})
     description.write_text(json.dumps(json.loads(description.read_text()) | changes))

@@ -1,4 +1,4 @@
-"""`embed` and `hybrid` through the command line, with a real multilingual encoder."""
+"""`embed`, `hybrid` and `tuned` through the command line, with a real multilingual encoder."""
 
 import json
 import random
@@ -97,6 +97,32 @@ def test_hybrid_learns_a_convention_from_gold_and_keeps_it_when_saved(cli, write
     assert "format 99" in cli(saved, text, status=1).err
 
 
+def test_tuned_learns_by_itself_repeats_with_a_seed_and_is_saved(cli, write, data, encoder, tmp_path):
+    run = "run --task wordalign --system tuned --split test --train-on train+dev --no-log --format json --data"
+    assert cli(run, data, *encoder, "--param", "epochs=4", "--save-model", "model").json["subsets"]["en-de"]["aer"] < 5
+    pairs = [("the king sees a bird .".split(), "der König sieht einen Vogel .".split()), ([], []), (["ja"], ["ja"])]
+    # Just short enough not to be cut, and just too long to be read together.
+    pairs.append((["."] * 255, ["."] * 256))
+    found = sharedtask.load(tmp_path / "model").predict(pairs)
+    assert [{link[:2] for link in links} for links in found[:2]] == [{(0, 1), (1, 1), (2, 2), (3, 4), (4, 4)}, set()]
+    # Above the classifier's share, so the network has learned the convention too.
+    assert min(link.confidence for link in found[0]) > 0.8
+
+    cli(run, data, *encoder, "--param", "epochs=4", "--save-model", "again")
+    assert list(sharedtask.load(tmp_path / "again").predict(pairs)) == list(found)
+
+    saved = f"{PREDICT} --model model --input", write("in.txt", "a dog ||| ein Hund\n")
+    assert "another encoder, or other layers" in cli(*saved, "--param", "layers=3", status=1).err
+    [weights] = (tmp_path / "model").rglob("tuned.npz")
+    weights.write_bytes(weights.read_bytes()[:-100])
+    assert "damaged or incomplete" in cli(*saved, status=1).err
+
+
+def test_tuned_without_gold_says_that_it_is_hybrid(cli, data, encoder):
+    result = cli("run --task wordalign --system tuned --no-log --data", data, *encoder)
+    assert "these are the links of hybrid" in " ".join((result.out + result.err).split())
+
+
 def test_too_little_gold_leaves_the_label_free_mixture(encoder, tmp_path):
     from sharedtask_wordalign.examples import Links, ParallelText
     from sharedtask_wordalign.systems.embed import Hybrid
@@ -107,7 +133,7 @@ def test_too_little_gold_leaves_the_label_free_mixture(encoder, tmp_path):
     fitted.fit(sharedtask.Training(text, text[-2:], Links.of([[(0, 1), (0, 99), (-1, 0)], []])))
     fitted.save(tmp_path)
     loaded.load(tmp_path)
-    assert loaded.classifier is None
+    assert loaded.correction is None
     assert loaded.predict(text).digest() == fitted.predict(text).digest()
     assert [link[:2] for link in loaded.predict(text)[0]] == [(i, i) for i in range(6)]
 

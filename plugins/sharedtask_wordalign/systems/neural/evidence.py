@@ -1,7 +1,6 @@
 """What the encoder and the statistical model each say about a pair, and their mixture without labels."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ from sharedtask_wordalign.examples import ParallelText
 from ..statistical.aligner import Aligner
 from .chain import Posteriors, link_probabilities
 from .encoder import Encoder
-from .pairs import EncodedPair, Progress, encoded_batches
+from .pairs import EncodedPair, Progress, encoded_batches, text_of
 from .settings import MIXTURE
 
 
@@ -29,10 +28,9 @@ def gather(
     text: ParallelText, encoder: Encoder, averaged: int, aligner: Aligner, progress: Progress, label: str
 ) -> Iterator[Evidence]:
     """The evidence on each pair. The encoder's posteriors come from the first `averaged` of its layers."""
-    quiet = replace(aligner, progress=lambda *_: None)
     for batch in encoded_batches(text, encoder, progress, label):
-        parts = ParallelText.of((pair.part.source.words, pair.part.target.words) for pair in batch)
-        for pair, (forward, reverse) in zip(batch, quiet.posteriors(parts), strict=True):
+        parts = text_of(pair.part for pair in batch)
+        for pair, (forward, reverse) in zip(batch, aligner.quiet.posteriors(parts), strict=True):
             neural = link_probabilities(pair.similarity(range(averaged)), *pair.bounds)
             statistical = Posteriors(source_chooses=reverse, target_chooses=forward, agreed=np.sqrt(forward * reverse))
             share = statistical_share(neural.agreed)

@@ -9,10 +9,11 @@ from scipy.sparse import csr_matrix
 
 from sharedtask.toolkit import Flags, Floats, Ints
 
+from ..learning.grid import Features, as_table, log_odds
 from .chain import per_token
 from .encoder import Encoded, unit
 from .evidence import Evidence
-from .pairs import Side
+from .pairs import Part, Side
 from .settings import CANDIDACY, ENCODING
 
 _REACH = CANDIDACY.reach
@@ -20,9 +21,6 @@ _OFFSETS = np.arange(-_REACH, _REACH + 1)
 _PREVIOUS, _NEXT = _REACH - 1, _REACH + 1  # among those offsets
 _IN_LINE = [(0, -2), (0, -1), (0, 1), (0, 2), (-2, 0), (-1, 0), (1, 0), (2, 0)]
 _AROUND = [(0, 0), (-1, -1), (-1, 1), (1, -1), (1, 1), *_IN_LINE]
-
-Features = dict[str, Floats]
-"""A value per candidate, by name. A saved classifier knows features by their order, so that must stay."""
 
 
 class Neighbours(NamedTuple):
@@ -34,13 +32,14 @@ class Neighbours(NamedTuple):
     next_target: Floats
 
 
-class Candidates(NamedTuple):
+class DescribedPair(NamedTuple):
     """One row per candidate link, except where it says per token."""
 
+    part: Part
     source: Ints
     target: Ints
-    prior: Floats
-    """The log odds without labels, which the classifier corrects."""
+    mixed: Floats
+    """The probability without labels, which the classifier corrects."""
     general: Floats
     """A column for each of the features that `describe` names."""
     attended: Floats
@@ -60,7 +59,7 @@ class _Tokens(NamedTuple):
     attention: Floats
 
 
-def describe(evidence: Evidence) -> Candidates:
+def describe(evidence: Evidence) -> DescribedPair:
     """A pair's candidate links, from source token `i` to target token `j`, with their features."""
     pair, mixed = evidence.pair, evidence.mixed
     source, target = _tokens(pair.part.source, pair.source), _tokens(pair.part.target, pair.target)
@@ -83,22 +82,17 @@ def describe(evidence: Evidence) -> Candidates:
         "distance from the diagonal": np.abs((i + 0.5) / len(source.words) - (j + 0.5) / len(target.words)),
         "similar spelling": _spelling(source.words, target.words)[i, j],
     }
-    return Candidates(
+    return DescribedPair(
+        part=pair.part,
         source=i,
         target=j,
-        prior=log_odds(mixed[i, j]),
-        general=np.column_stack(list(general.values())).astype(np.float32),
+        mixed=mixed[i, j],
+        general=as_table(general),
         attended=np.hstack([_attended(source, i, in_column), _attended(target, j, in_row)]),
         neighbours=Neighbours(near(-1, 0), near(1, 0), near(0, -1), near(0, 1)),
         source_vectors=source.vectors[-1],
         target_vectors=target.vectors[-1],
     )
-
-
-def log_odds(probability: Floats) -> Floats:
-    """Log odds, bounded so that evidence can still overturn a probability of 0 or 1."""
-    odds: Floats = np.log((probability + 1e-3) / (1.01 - np.minimum(probability, 1)))
-    return odds
 
 
 def _tokens(side: Side, encoded: Encoded) -> _Tokens:

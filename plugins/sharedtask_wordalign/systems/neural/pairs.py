@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from sharedtask.toolkit import Floats, Ints
-from sharedtask_wordalign.examples import Links, ParallelText
+from sharedtask_wordalign.examples import Links, ParallelText, link_keys
 
+from ..learning.gold import labels_of
+from ..learning.settings import SURE_ABOVE
 from .cutting import cut
 from .encoder import Encoded, Encoder
-from .settings import SURE_ABOVE
 from .subwords import Splitter, Subwords, Window
 
 _BATCH_FLOATS = 1 << 25
@@ -32,6 +33,15 @@ class Part(NamedTuple):
     row: int
     source: Side
     target: Side
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.source.words), len(self.target.words)
+
+    def labels(self, gold: Links) -> Ints:
+        """What the text's gold says of each source token and target token."""
+        i, j = np.mgrid[self.source.window.seen, self.target.window.seen]
+        return labels_of(link_keys(np.zeros_like(i), i, j), gold[self.row : self.row + 1])
 
 
 class EncodedPair(NamedTuple):
@@ -69,6 +79,10 @@ def encoded_batches(
         progress(batch[0].row, len(text), label)
         yield _encode(batch, encoder)
     progress(len(text), len(text), label)
+
+
+def text_of(parts: Iterable[Part]) -> ParallelText:
+    return ParallelText.of((part.source.words, part.target.words) for part in parts)
 
 
 def to_links(count: int, scored: Iterable[tuple[Part, Floats]], threshold: float) -> Links:

@@ -54,28 +54,8 @@ class Candidacy(NamedTuple):
     likely: float = 0.25  # cells beside a likelier one count too: guidelines attach articles to their heads
     reach: int = 4  # in tokens
     spelled: int = 40  # letters of a word that count towards similar spelling
-
-
-class Learning(NamedTuple):
-    """How the classifier is fitted."""
-
-    fewest_examples: int = 50  # of either kind, links or non-links
-    most_candidates: int = 200_000
     directions: int = 16  # principal components of each side's token vectors
-    penalty: float = 100.0  # on the linear model's squared weights
-    linear_steps: int = 60
-    trees: int = 150
-
-
-class Boosting(NamedTuple):
-    """LightGBM's parameters, by its names."""
-
-    learning_rate: float = 0.1
-    num_leaves: int = 20
-    feature_fraction: float = 0.3
-    lambda_l2: float = 5
-    max_bin: int = 31
-    extra_trees: bool = True
+    most_tokens: int = 60_000  # of gold pairs to learn from
 
 
 ENCODING = Encoding()
@@ -83,6 +63,3 @@ CUTTING = Cutting()
 CHAIN = Chain()
 MIXTURE = Mixture()
 CANDIDACY = Candidacy()
-LEARNING = Learning()
-BOOSTING = Boosting()
-SURE_ABOVE = 0.5  # the probability above which a link is labelled S

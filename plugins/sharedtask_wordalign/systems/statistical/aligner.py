@@ -7,8 +7,8 @@ for forward, reverse in aligner.posteriors(test_text): ...
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from functools import cache, cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
 from itertools import pairwise
 from typing import NamedTuple, Self, TypeVar
 
@@ -109,13 +109,7 @@ class Aligner:
     def links(self, text: ParallelText, threshold: float | None = None) -> Links:
         """The links whose confidence, the geometric mean of their two posteriors, reaches the threshold."""
         least = self.threshold if threshold is None else threshold
-
-        def agreed(chunk: Chunk, forward: Floats, reverse: Floats) -> SoftLinks:
-            np.sqrt(np.multiply(forward, reverse, out=forward), out=forward)
-            attach_function_words(chunk, *self.roles, forward)
-            return self._scratch.draw(chunk.pieces, forward, least)
-
-        return _joined(text, list(self._map(text, agreed)), labelled=True)
+        return _joined(text, list(self._map(text, partial(self._agreed, least=least))), labelled=True)
 
     def directional_links(self, text: ParallelText) -> tuple[Links, Links]:
         """The forward and the reverse model's own links, both as (source, target): each word's likeliest choice."""
@@ -128,6 +122,27 @@ class Aligner:
         forward = [(chunk, links) for chunk, (links, _) in found]
         reverse = [(chunk, links) for chunk, (_, links) in found]
         return _joined(text, forward, labelled=False), _joined(text, reverse, labelled=False)
+
+    def soft_links(self, text: ParallelText, least: float) -> list[Links]:
+        """All links from this confidence up: by both directions, as `links` gives them, then forward, then reverse."""
+
+        def draw(chunk: Chunk, forward: Floats, reverse: Floats) -> list[SoftLinks]:
+            each = [self._scratch.draw(chunk.pieces, posteriors, least) for posteriors in (forward, reverse)]
+            return [self._agreed(chunk, forward, reverse, least), *each]
+
+        found = list(self._map(text, draw))
+        return [_joined(text, [(chunk, three[which]) for chunk, three in found], labelled=True) for which in range(3)]
+
+    @cached_property
+    def quiet(self) -> Self:
+        """The same model without progress, for a caller that reports its own."""
+        return replace(self, progress=_quiet)
+
+    def _agreed(self, chunk: Chunk, forward: Floats, reverse: Floats, least: float) -> SoftLinks:
+        """Overwrites `forward`."""
+        np.sqrt(np.multiply(forward, reverse, out=forward), out=forward)
+        attach_function_words(chunk, *self.roles, forward)
+        return self._scratch.draw(chunk.pieces, forward, least)
 
     @cached_property
     def _scratch(self) -> Scratch:

@@ -51,7 +51,20 @@ class Calibration(NamedTuple):
     smoothing: int = 21  # thresholds that are averaged, since a trial set is small
 
 
-SCORING, FUNCTION_WORDS, CALIBRATION = Scoring(), FunctionWords(), Calibration()
+class Correction(NamedTuple):
+    """What the link classifier is given. A saved one does not record these, so a change needs a new format."""
+
+    least_posterior: float = 0.01  # of a candidate, in either direction
+    likely: float = 0.3  # cells beside a likelier link are candidates too
+    prior_weight: float = 0.5  # of the posteriors' log odds, which are too sure of themselves
+    context_words: int = 200
+    dimensions: int = 8  # of the word vectors
+    spelled: int = 40  # letters of a word that count towards similar spelling
+    most_tokens: int = 100_000  # of gold pairs to learn from
+    threshold: float = 0.38
+
+
+SCORING, FUNCTION_WORDS, CALIBRATION, CORRECTION = Scoring(), FunctionWords(), Calibration(), Correction()
 SURE_FROM = 0.8  # the confidence from which a link is labelled S
 
 

@@ -1,7 +1,7 @@
 """Saved models: `aligner.json` and `aligner.npz`, without pickle."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,13 +17,17 @@ from .table import BUCKET, Totals
 from .training import Progress
 from .vocabulary import KINDS, Vocabulary
 
-FORMAT = 1
+if TYPE_CHECKING:
+    from .correction import Correction
+
+FORMAT = 2
 
 
-def save(aligner: Aligner, folder: Path) -> None:
+def save(aligner: Aligner, correction: "Correction | None", folder: Path) -> None:
     lexicon, jumps, smoothing, tension = aligner.parameters
     description = {
         "threshold": aligner.threshold,
+        "corrected": correction is not None,
         "tension": tension,
         "smoothing": smoothing._asdict(),
         "views": list(aligner.source.views),
@@ -43,11 +47,12 @@ def save(aligner: Aligner, folder: Path) -> None:
         source=lexicon.source,
         target=lexicon.target,
         sums=lexicon.sums,
+        **(correction.arrays() if correction else {}),
     )
 
 
-def load(folder: Path, threads: int, progress: Progress) -> Aligner:
-    with reading_description(folder / "aligner.json", FORMAT) as description:
+def load(folder: Path, threads: int, progress: Progress) -> "tuple[Aligner, Correction | None]":
+    with reading_description(folder / "aligner.json", FORMAT, 1) as description:
         source, target = (Vocabulary(description["views"], description[side]) for side in ("source", "target"))
         with (folder / "aligner.npz").open("rb") as file, np.load(file, allow_pickle=False) as arrays:
             lexicon = _read_lexicon(arrays, source, target)
@@ -56,11 +61,18 @@ def load(folder: Path, threads: int, progress: Progress) -> Aligner:
                 _checked(arrays, "source_roles", np.int8, source.size),
                 _checked(arrays, "target_roles", np.int8, target.size),
             )
+            correction = _read_correction(arrays) if description.get("corrected") else None
         smoothing = Smoothing(*(float(description["smoothing"][name]) for name in Smoothing._fields))
         parameters = Parameters(lexicon, jumps, smoothing, float(description["tension"]))
         aligner = Aligner(source, target, parameters, roles, float(description["threshold"]), threads, progress)
     compile_once(progress)
-    return aligner
+    return aligner, correction
+
+
+def _read_correction(arrays: Any) -> "Correction":
+    from .correction import Correction  # with SciPy and more, which a model without gold need not wait for
+
+    return Correction.from_arrays(arrays)
 
 
 def _read_lexicon(arrays: Any, source: Vocabulary, target: Vocabulary) -> Lexicon:

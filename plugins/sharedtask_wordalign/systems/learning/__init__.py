@@ -1,0 +1,1 @@
+"""Learning from gold links without torch: the link classifier that corrects `hmm` and `hybrid`."""

@@ -1,0 +1,33 @@
+"""The constants of `tuned`, chosen on development sets."""
+
+from typing import NamedTuple
+
+
+class Shape(NamedTuple):
+    """The head. A saved model does not record these, so a change needs a new `storage.FORMAT`."""
+
+    channels: int = 32
+    blocks: int = 3
+    word_scale: float = 0.3  # of the words' vectors, which would otherwise drown the similarities
+    sharpness: float = 12.0  # log odds per unit of cosine
+    even_cosine: float = 0.4  # where a link is as likely as none, before training
+
+
+class Schedule(NamedTuple):
+    """How it is trained."""
+
+    most_epochs: int = 12
+    least_epochs: int = 3
+    subwords: int = 160_000  # to read in all, within those bounds
+    batch: int = 4  # pairs
+    sorted_together: int = 8  # batches whose pairs are sorted by length, to save padding
+    encoder_rate: float = 1.5e-4
+    head_rate: float = 2e-3
+    betas: tuple[float, float] = (0.9, 0.98)
+    warm_up: float = 0.1  # of the steps
+    longest_gradient: float = 50.0
+    dropout: float = 0.1  # of the words' vectors in the head
+
+
+SHAPE, SCHEDULE = Shape(), Schedule()
+NETWORK_SHARE = 0.5  # of a link's probability; the rest is `hybrid`'s
