@@ -83,8 +83,6 @@ def resolve(request: RunRequest, data: Data | None = None) -> ResolvedRun:
     """The runs of a sweep pass on their `data`, so that it is read once."""
     if request.split == "train":
         raise UsageError("a system cannot be evaluated on its training set.\nUse --split dev or --split test.")
-    if request.split == "dev" and request.train_on == "train+dev":
-        raise UsageError("--train-on train+dev would train on the dev set that it scores.\nAdd --split test.")
     if request.model and request.save_model:
         raise UsageError("give --model or --save-model, not both.")
     task = get_task(request.task, request.options)
@@ -98,6 +96,10 @@ def resolve(request: RunRequest, data: Data | None = None) -> ResolvedRun:
     if model and not (request.subsets or system.joint or part or model.manifest.train_subsets):
         subsets = [subset for subset in subsets if subset in model.manifest.subsets] or subsets
     training = TrainingData(data, request.train_on) if model else training_data(data, request, request.seed)
+    # The systems that a joint one builds on learn from the evaluated subset, whatever --train-subset says.
+    learns_elsewhere = training.subsets and not system.joint and set(training.subsets).isdisjoint(subsets)
+    if request.split == "dev" and request.train_on == "train+dev" and not learns_elsewhere:
+        raise UsageError("--train-on train+dev would train on the dev set that it scores.\nAdd --split test.")
     setup = set_up(task, system, subsets, request.params, request.seed, training=training, model=model, model_part=part)
     track = choose_track(task.rules, setup.info, request.track)
     if request.save_model:

@@ -68,6 +68,14 @@ def test_no_fold_is_in_multilingual_training(cli, system, option, size):
         assert not set(inputs) & set(train) and len(train) == size and {word[:2] for word in train} == {"da", "hr"}
 
 
+def test_only_other_subsets_lend_their_dev_sets(cli):
+    on_dev = "--train-on train+dev --train-subset hr --in-process --subset"
+    [(_, _, train)] = fits(cli(f"{RUN} spy.py:Spy {on_dev} sr").json)
+    assert {word.rstrip("0123456789") for word in train} == {"hr/train", "hr/dev"}
+    for refused in (f"spy.py:Spy {on_dev} sr,hr", f"spy.py:Joint {on_dev} sr"):
+        assert "the dev set that it scores" in cli(f"{RUN} {refused}", status=2).err
+
+
 def test_a_subset_that_is_not_learned_from_needs_one_fit(cli):
     record, own = (cli(f"{RUN} spy.py:Spy --in-process --subset da,hr {o}").json for o in ("--train-subset hr", ""))
     assert [(len(inputs), train[0]) for _, inputs, train in fits(record)] == [(30, "hr/train0"), (12, "hr/train0")]
