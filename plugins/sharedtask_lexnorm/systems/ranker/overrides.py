@@ -116,7 +116,8 @@ class Overrides:
 
 def read_list(parameter: str, path: Path) -> Entries:
     if not path.expanduser().is_file():
-        raise UsageError(f"the parameter {parameter} names {path}, which is not a file.\nCheck the path.")
+        cause = f"the parameter {parameter} names {path}, which is not a file."
+        raise UsageError(f"{cause}\nGive the path of a file with one entry a line, or none.")
     file = TextFile(path.expanduser(), from_program=True)  # so that no message offers --encoding, which is the input's
     entries: Entries = {}
     for number, line in enumerate(file.lines(), 1):
