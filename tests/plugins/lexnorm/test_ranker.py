@@ -299,7 +299,7 @@ def test_a_model_with_a_changed_byte_is_refused_or_gives_the_same(small_model, w
 
 
 DAMAGES = {
-    "cut short": lambda array, at: array[:-1],
+    "cut short": lambda array, at: array[..., :-1],
     "another type": lambda array, at: np.zeros_like(array, np.int16),
     "another shape": lambda array, at: array[None],
     "out of range": lambda array, at: np.where(at, np.array(np.nan if array.dtype.kind == "f" else 2**31 - 1), array),

@@ -9,6 +9,7 @@ from sharedtask.toolkit import offsets_of
 from .arrays import Array
 from .checking import has_form, require
 from .counts import CountTable
+from .edits import Weights
 from .spelling import COUNTS, GRAM, USE, Grams, table_of
 from .trie import Trie, highest_below
 
@@ -23,32 +24,34 @@ class CompactTrie(NamedTuple):
     @classmethod
     def of(cls, trie: Trie) -> Self:
         letters = trie.letters.tobytes().decode("utf-32-le", "surrogatepass").encode("utf-8", "surrogatepass")
-        return cls(np.frombuffer(letters, np.uint8), _narrow(np.diff(trie.children)), trie.zipf, trie.forms)
+        return cls(np.frombuffer(letters, np.uint8), _planes(np.diff(trie.children)), trie.zipf, trie.forms)
 
     def restored(self) -> Trie:
         require(has_form(self.letters, np.uint8, self.letters.size), "word list")
         codes = self.letters.tobytes().decode("utf-8", "surrogatepass").encode("utf-32-le", "surrogatepass")
         letters = np.frombuffer(codes, np.int32).copy()
-        size, counts = len(letters), _wide(self.child_counts, len(letters))
-        require(counts.sum() == size - 1 and has_form(self.zipf, np.uint8, size), "word list")
+        size, counts = len(letters), _numbers(self.child_counts, len(letters))
+        require(size and 0 <= counts.min() <= counts.max() < size and counts.sum() == size - 1, "word list")
+        require(has_form(self.zipf, np.uint8, size), "word list")
         children = (offsets_of(counts) + 1).astype(np.int32)
         return Trie(letters, children, self.zipf, highest_below(children, self.zipf), self.forms)
 
 
 class CompactCounts(NamedTuple):
-    keys: Array
+    gaps: Array
+    """Between the sorted keys."""
     sums: Array
 
     @classmethod
     def of(cls, table: CountTable) -> Self:
-        in_use = table.sums[:, 0] > 0
-        return cls(table.keys[in_use], table.sums[in_use])
+        slots = np.flatnonzero(table.sums[:, 0])
+        slots = slots[np.argsort(table.keys[slots])]
+        return cls(_planes(np.diff(table.keys[slots], prepend=0)), table.sums[slots])
 
     def restored(self) -> CountTable:
-        size = self.keys.size
-        require(has_form(self.keys, np.int64, size) and self.sums.ndim == 2, "counts")
-        require(has_form(self.sums, np.float32, size, max(self.sums.shape[1], 1)), "counts")
-        return CountTable.of(self.keys, self.sums)
+        size, columns = self.sums.shape
+        require(columns and has_form(self.sums, np.float32, size, columns), "counts")
+        return CountTable.of(np.cumsum(_numbers(self.gaps, size)), self.sums)
 
 
 class CompactGrams(NamedTuple):
@@ -62,21 +65,42 @@ class CompactGrams(NamedTuple):
         rows = grams[grams[:, COUNTS] > 0]
         rows = rows[np.argsort(rows[:, GRAM])]
         uses, successors = np.divmod(rows[:, COUNTS], USE)
-        return cls(np.diff(rows[:, GRAM], prepend=0), _narrow(uses), _narrow(successors))
+        return cls(_planes(np.diff(rows[:, GRAM], prepend=0)), _planes(uses), _planes(successors))
 
     def restored(self) -> Grams:
-        size = self.gaps.size
-        require(has_form(self.gaps, np.int64, size), "spelling model")
-        return table_of(np.cumsum(self.gaps), _wide(self.uses, size) * USE + _wide(self.successors, size))
+        _, size = self.gaps.shape
+        gaps, uses, successors = (_numbers(planes, size) for planes in self)
+        return table_of(np.cumsum(gaps), uses * USE + successors)
 
 
-COMPACT_FORMS: dict[Any, Any] = {Trie: CompactTrie, CountTable: CompactCounts, Grams: CompactGrams}
+class CompactWeights(NamedTuple):
+    halves: Array
+
+    @classmethod
+    def of(cls, weights: Weights) -> Self:
+        return cls(weights.astype(np.float16))
+
+    def restored(self) -> Weights:
+        require(self.halves.dtype == np.float16, "weights of rewrites")
+        return Weights(self.halves.astype(np.float32))
 
 
-def _narrow(counts: Array) -> Array:
-    return counts.astype(np.min_scalar_type(counts.max()))
+COMPACT_FORMS: dict[Any, Any] = {
+    Trie: CompactTrie,
+    CountTable: CompactCounts,
+    Grams: CompactGrams,
+    Weights: CompactWeights,
+}
 
 
-def _wide(counts: Array, size: int) -> Array:
-    require(counts.dtype in (np.uint8, np.uint16, np.uint32) and counts.shape == (size,), "counts")
-    return counts.astype(np.int64)
+def _planes(numbers: Array) -> Array:
+    """A row for each byte of the numbers, up to the highest in use. Like bytes then stand together, and compress."""
+    planes = numbers.astype("<i8").view(np.uint8).reshape(-1, 8).T
+    return np.ascontiguousarray(planes[: max(np.flatnonzero(planes.any(axis=1)), default=0) + 1])
+
+
+def _numbers(planes: Array, size: int) -> Array:
+    require(planes.dtype == np.uint8 and planes.shape[1:] == (size,) and 0 < len(planes) <= 8, "counts")
+    whole = np.zeros((size, 8), np.uint8)
+    whole[:, : len(planes)] = planes.T
+    return whole.view("<i8")[:, 0]

@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, NewType
 
 import numpy as np
 
@@ -28,6 +28,8 @@ TEMPLATES, SHARED_TEMPLATES = 28, 5
 """How many features a character has, and how many of those ignore which character it is."""
 OTHER = "\0"
 """In the alphabet, any character without rewrites of its own."""
+Weights = NewType("Weights", Array)
+"""They are rounded to half precision, in which they are saved."""
 Step = tuple[str, str]
 """A character and its rewrite."""
 
@@ -94,7 +96,7 @@ class EditModel:
     """SLOTS per character of the alphabet, of which `sizes` are in use."""
     channel: Array
     """Per rewrite, -log P(the writer typed the character | the rewrite was meant)."""
-    weights: Array
+    weights: Weights
 
     @classmethod
     def learn(cls, pairs: list[tuple[str, str]], familiarity: Array, seed: int) -> "EditModel":
@@ -112,7 +114,7 @@ class EditModel:
             sizes=np.array([len(own[letter]) for letter in alphabet]),
             rewrites=pack([rewrite for _, rewrite in slots]),
             channel=_channel_costs(slots, counts, "".join(START + pairs[at][1] for at in usable)),
-            weights=np.zeros(WEIGHTS + SLOTS, np.float32),
+            weights=Weights(np.zeros(WEIGHTS + SLOTS, np.float32)),
         )
         slot_of = {}
         for letter, rewrite in counts:
@@ -124,7 +126,7 @@ class EditModel:
         random = np.random.default_rng(seed)
         order = np.concatenate([random.permutation(np.flatnonzero(targets >= 0)) for _ in range(REWRITING.epochs)])
         _train(model.weights, features, sizes, targets, order)
-        model.weights[:] = model.weights.astype(np.float16)  # the digits that this drops would fill a saved model
+        model.weights[:] = model.weights.astype(np.float16)
         return model
 
     def _letters(self, words: Packed) -> Array:

@@ -18,6 +18,7 @@ from sharedtask import reading_description, write_description
 
 from .arrays import Array
 from .compact import COMPACT_FORMS
+from .edits import Weights
 from .spelling import Grams
 
 FORMAT = 2
@@ -94,7 +95,7 @@ def _decode(kind: Any, value: Any, arrays: dict[str, Array], is_compact: bool) -
     decode = partial(_decode, arrays=arrays, is_compact=is_compact)
     if is_compact and kind in COMPACT_FORMS:
         return decode(COMPACT_FORMS[kind], value).restored()
-    if kind in (Array, Grams):
+    if kind in (Array, Grams, Weights):
         return arrays[value]
     if isinstance(kind, UnionType):  # X | None
         return None if value is None else decode(get_args(kind)[0], value)
