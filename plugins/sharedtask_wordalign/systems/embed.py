@@ -93,11 +93,11 @@ class Hybrid(_OnEncoder):
 
     def fit(self, train: Training[ParallelText, Links]) -> None:
         from .learning.gold import sample_of
-        from .neural.settings import CANDIDACY
+        from .neural.settings import CORRECTING
 
         self._new_hmm().fit(Training(train.inputs, train.labelled[:0], train.gold[:0]))
         self.correction: Correction | None = None
-        labelled, gold = sample_of(train.labelled, train.gold, CANDIDACY.most_tokens, self.context.seed)
+        labelled, gold = sample_of(train.labelled, train.gold, CORRECTING.most_tokens, self.context.seed)
         if len(labelled):
             self._learn(self.evidence(labelled, "Learning from gold links", for_classifier=True), gold)
         self.context.log_metric("uses gold", self.correction is not None)

@@ -149,6 +149,8 @@ def test_gold_moves_the_threshold(aligner, corpus):
     for density in (0.2, 0.85):
         gold = Links.of([Link(*link[:2]) for link in sentence] for sentence in aligner.links(text, density))
         assert fitted_threshold(aligner, text, gold) == pytest.approx(density, abs=0.08)
+        only_probable = Links(gold.offsets, gold.source, gold.target, ~gold.is_sure)
+        assert fitted_threshold(aligner, text, only_probable) == fitted_threshold(aligner, text, gold)
     assert fitted_threshold(aligner, text[:1], gold[:1]) == aligner.threshold
 
 

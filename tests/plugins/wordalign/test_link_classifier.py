@@ -14,6 +14,7 @@ from sharedtask_wordalign.systems.hmm import Hmm, Ibm2
 from sharedtask_wordalign.systems.learning.gold import NOT_LINKED, PROBABLE, SURE, labels_of, sample_of
 from sharedtask_wordalign.systems.learning.gold_counts import GoldCounts
 from sharedtask_wordalign.systems.learning.grid import Grid, as_table, surroundings
+from sharedtask_wordalign.systems.learning.linear import fit_linear
 
 
 def grid_of(matrices):
@@ -58,6 +59,14 @@ def test_gold_without_a_sure_link_is_all_sure_and_skipped_pairs_teach_nothing():
     assert labels_of(Links.of([[(0, 0), (1, 0)]]).keys(), gold).tolist() == [NOT_LINKED, SURE]
 
 
+def test_a_constant_feature_gets_no_weight():
+    chance = np.random.default_rng(0)
+    is_link = (chance.random(3000) < 0.2).astype(np.float32)
+    features = np.column_stack([is_link, np.full(3000, np.log(0.3))]).astype(np.float32)
+    useful, constant, _ = fit_linear(features, is_link, np.zeros(3000, np.float32))
+    assert useful > 1 and abs(constant) < 0.01
+
+
 def invent(count, seed):
     """Words in order. By a convention that only gold can teach, `zu` joins the word before it, and `.` no word."""
     chance = random.Random(seed)
@@ -93,6 +102,8 @@ def test_hmm_learns_a_convention_on_the_limited_track_and_keeps_it_when_saved(cl
     assert [[link[:2] for link in links] for links in found[:4]] == [*gold, []]
     assert len(found[5]) > 0.8 * len(long[0])
     assert list(model.predict([([], [])])) == [[]]
+    # Several batches, which threads share.
+    assert list(model.predict(pairs * 500)[-3:]) == list(found[:3])
 
 
 @pytest.mark.parametrize(("system_class", "gold_pairs"), [(Hmm, 3), (Ibm2, 60)])

@@ -23,31 +23,27 @@ from .settings import BOOSTING, LEARNING, READING
 _LIGHTGBM = {"objective": "binary", "deterministic": True, "force_col_wise": True, "verbose": -1}
 
 
-class Candidates(NamedTuple):
-    """Candidate links, with a row for each."""
+class Table(NamedTuple):
+    """What a pass reads, with a row for each candidate."""
 
-    grid: Grid
-    probabilities: Floats
-    """Without labels."""
     prior: Floats
     """The log odds that are corrected."""
     features: Floats
     weak_features: Floats
     """Too many and too weak for trees. If there are any, a linear model reads all features, beside the trees."""
 
-
-class _Table(NamedTuple):
-    """What one pass reads."""
-
-    prior: Floats
-    features: Floats
-    weak_features: Floats
-
-    def adding(self, features: Floats) -> "_Table":
+    def adding(self, features: Floats) -> "Table":
         return self._replace(features=np.hstack([self.features, features]))
 
-    def where(self, kept: Flags) -> "_Table":
-        return _Table(*(column[kept] for column in self))
+    def where(self, kept: Flags) -> "Table":
+        return Table(*(column[kept] for column in self))
+
+
+class Candidates(NamedTuple):
+    grid: Grid
+    probabilities: Floats
+    """Without labels."""
+    table: Table
 
 
 class _Pass(NamedTuple):
@@ -56,7 +52,7 @@ class _Pass(NamedTuple):
     """The linear model's, with its bias last; empty if there is none."""
 
     @classmethod
-    def fit(cls, table: _Table, labels: Ints, settings: dict[str, Any]) -> Self:
+    def fit(cls, table: Table, labels: Ints, settings: dict[str, Any]) -> Self:
         """Learns sure links against non-links. AER hardly cares about probable ones, and they blur that boundary."""
         prior, features, weak_features = table.where(labels != PROBABLE)
         is_link = (labels[labels != PROBABLE] == SURE).astype(np.float32)
@@ -65,7 +61,7 @@ class _Pass(NamedTuple):
             return cls(trees, np.zeros(0, np.float32))
         return cls(trees, fit_linear(np.hstack([features, weak_features]), is_link, prior))
 
-    def correction(self, table: _Table) -> Floats:
+    def correction(self, table: Table) -> Floats:
         if not len(table.prior):
             return table.prior
         boosted = apply_trees(self.trees, table.features)
@@ -93,7 +89,7 @@ class Classifier:
         gold_odds = np.zeros(kinds.shape, np.float32)
         for held_out in _folds(candidates.grid, LEARNING.count_folds):
             gold_odds[held_out] = GoldCounts.of(kinds[~held_out], labels[~held_out]).log_odds(kinds[held_out])
-        table = _table(candidates).adding(gold_odds)
+        table = candidates.table.adding(gold_odds)
         sure = np.count_nonzero(labels == SURE)
         trust = sure / (sure + LEARNING.half_trusted)
         classifier = cls(_Pass.fit(table, labels, settings), GoldCounts.of(kinds, labels), trust=trust)
@@ -110,7 +106,7 @@ class Classifier:
         return classifier
 
     def probabilities(self, candidates: Candidates) -> Floats:
-        table = _table(candidates)
+        table = candidates.table
         if self.counts:
             table = table.adding(self.counts.log_odds(kinds_of(candidates.grid, candidates.probabilities)))
         correction = self.first.correction(table)
@@ -141,10 +137,6 @@ class Classifier:
         return cls(read_pass(""), counts, second, float(arrays.get("trust", 1)))
 
 
-def _table(candidates: Candidates) -> _Table:
-    return _Table(candidates.prior, candidates.features, candidates.weak_features)
-
-
 def _is_enough(labels: Ints) -> bool:
     return all(np.count_nonzero(labels == label) >= LEARNING.fewest_examples for label in (NOT_LINKED, SURE))
 
@@ -155,7 +147,7 @@ def _folds(grid: Grid, count: int) -> list[Flags]:
     return [fold == number for number in np.unique(fold)]
 
 
-def _second_look(grid: Grid, table: _Table, correction: Floats) -> tuple[Flags, _Table]:
+def _second_look(grid: Grid, table: Table, correction: Floats) -> tuple[Flags, Table]:
     """Which candidates are judged again, and what the second pass reads of them."""
     probabilities = expit(table.prior + correction).astype(np.float32)
     again = probabilities > READING.second_look

@@ -17,6 +17,10 @@ Features = dict[str, Floats]
 
 Value = TypeVar("Value", bound=np.generic)
 
+IN_LINE = [(0, -2), (0, -1), (0, 1), (0, 2), (-2, 0), (-1, 0), (1, 0), (2, 0)]
+DIAGONAL = [(-1, -1), (-1, 1), (1, -1), (1, 1)]
+"""Steps from a cell to those beside it."""
+
 _MARGIN = 2
 _FAR = READING.reach
 _AROUND = [*product(range(-2, 3), repeat=2), (0, -_FAR), (0, _FAR), (-_FAR, 0), (_FAR, 0)]
@@ -84,6 +88,15 @@ def log_odds(probability: Floats) -> Floats:
     """Log odds, bounded so that evidence can still overturn a probability of 0 or 1."""
     odds: Floats = np.log((probability + 1e-3) / (1.01 - np.minimum(probability, 1)))
     return odds
+
+
+def is_punctuation(words: list[str]) -> Floats:
+    return np.array([not any(map(str.isalnum, word)) for word in words], np.float32)
+
+
+def spelling_of(word: str) -> str:
+    """What is compared for similar spelling."""
+    return word[: READING.spelled].casefold()
 
 
 def surroundings(grid: Grid, probabilities: Floats) -> Features:

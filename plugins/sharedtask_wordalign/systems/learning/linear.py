@@ -11,7 +11,8 @@ from .settings import LEARNING
 
 def fit_linear(features: Floats, is_link: Floats, prior: Floats) -> Floats:
     """The weights, with the bias last, that correct the log odds `prior`. Overwrites `features`."""
-    mean, spread = features.mean(0), features.std(0) + 1e-3
+    # In float32 a constant column would keep a residue, which scaling inflates into a feature.
+    mean, spread = features.mean(0, dtype=np.float64), features.std(0, dtype=np.float64) + 1e-3
     features -= mean
     features /= spread
 

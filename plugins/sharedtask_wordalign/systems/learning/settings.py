@@ -33,6 +33,7 @@ class Reading(NamedTuple):
     firm: float = 0.4  # the probability from which a link guides its neighbours
     strengths: tuple[float, float] = (0.1, 0.6)  # the probabilities that part weak, fair and strong candidates
     ending: int = 2  # letters
+    spelled: int = 40  # letters of a word that count towards similar spelling
     prior_links: float = 0.3  # added to gold counts
     prior_non_links: float = 1.0
     second_look: float = 0.02  # the probability from which a candidate goes on to the second pass

@@ -9,7 +9,7 @@ from scipy.sparse import csr_matrix
 
 from sharedtask.toolkit import Flags, Floats, Ints
 
-from ..learning.grid import Features, as_table, log_odds
+from ..learning.grid import DIAGONAL, IN_LINE, Features, as_table, is_punctuation, log_odds, spelling_of
 from .chain import per_token
 from .encoder import Encoded, unit
 from .evidence import Evidence
@@ -19,8 +19,7 @@ from .settings import CANDIDACY, ENCODING
 _REACH = CANDIDACY.reach
 _OFFSETS = np.arange(-_REACH, _REACH + 1)
 _PREVIOUS, _NEXT = _REACH - 1, _REACH + 1  # among those offsets
-_IN_LINE = [(0, -2), (0, -1), (0, 1), (0, 2), (-2, 0), (-1, 0), (1, 0), (2, 0)]
-_AROUND = [(0, 0), (-1, -1), (-1, 1), (1, -1), (1, 1), *_IN_LINE]
+_AROUND = [(0, 0), *DIAGONAL, *IN_LINE]
 
 
 class Neighbours(NamedTuple):
@@ -134,7 +133,7 @@ def _worth_asking(mixed: Floats, padded: Floats) -> Flags:
         column_cutoffs = np.partition(mixed, -most, axis=0)[[-most], :]
         row_cutoffs = np.partition(mixed, -most, axis=1)[:, [-most]]
         wanted &= mixed > np.minimum(column_cutoffs, row_cutoffs)
-    for down, right in _IN_LINE:
+    for down, right in IN_LINE:
         wanted |= padded[_REACH + down :, _REACH + right :][:rows, :columns] > CANDIDACY.likely
     return wanted
 
@@ -174,13 +173,12 @@ def _token_features(
     padded_fertility = np.pad(mixed.sum(axis=1), 1)
     fertility = padded_fertility[own + 1]
     unlinked = np.clip(1 - fertility, 0, 1)
-    is_punctuation = np.array([not any(map(str.isalnum, word)) for word in tokens.words], np.float32)
     # Words that resemble this one, as the parts of one phrase do, and are linked to the other token.
     links_of_similar = tokens.vectors[0] @ tokens.vectors[0].T @ mixed
     return {
         f"{side} log letters": np.log([len(word) or 1 for word in tokens.words])[own],
         f"{side} log subwords": np.log(tokens.subword_counts)[own],
-        f"{side} is punctuation": is_punctuation[own],
+        f"{side} is punctuation": is_punctuation(tokens.words)[own],
         f"{side} other links": fertility - probability,
         f"{side} previous token's fertility": padded_fertility[own],
         f"{side} next token's fertility": padded_fertility[own + 2],
@@ -192,9 +190,5 @@ def _token_features(
 
 
 def _spelling(source: list[str], target: list[str]) -> Floats:
-    similarity: Floats = process.cdist(source, target, scorer=Indel.normalized_similarity, processor=_comparable)
+    similarity: Floats = process.cdist(source, target, scorer=Indel.normalized_similarity, processor=spelling_of)
     return similarity
-
-
-def _comparable(word: str) -> str:
-    return word[: CANDIDACY.spelled].casefold()

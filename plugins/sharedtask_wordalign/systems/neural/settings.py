@@ -53,7 +53,11 @@ class Candidacy(NamedTuple):
     most_per_token: int = 16
     likely: float = 0.25  # cells beside a likelier one count too: guidelines attach articles to their heads
     reach: int = 4  # in tokens
-    spelled: int = 40  # letters of a word that count towards similar spelling
+
+
+class Correcting(NamedTuple):
+    """What else the classifier is given."""
+
     directions: int = 16  # principal components of each side's token vectors
     most_tokens: int = 60_000  # of gold pairs to learn from
 
@@ -63,3 +67,4 @@ CUTTING = Cutting()
 CHAIN = Chain()
 MIXTURE = Mixture()
 CANDIDACY = Candidacy()
+CORRECTING = Correcting()

@@ -13,13 +13,13 @@ from sharedtask import reading_description, write_description
 from sharedtask.toolkit import Floats, check_same_model, digest_of, offsets_of
 from sharedtask_wordalign.examples import Links
 
-from ..learning.classifier import Candidates, Classifier
+from ..learning.classifier import Candidates, Classifier, Table
 from ..learning.grid import Grid, log_odds
 from .encoder import Encoder
 from .evidence import Evidence
 from .features import DescribedPair, describe
 from .pairs import Part, text_of
-from .settings import CANDIDACY
+from .settings import CORRECTING
 
 FORMAT = 2
 _PAIRS_AT_ONCE = 64
@@ -78,12 +78,12 @@ def _candidates(pairs: Sequence[DescribedPair], directions: Floats) -> Candidate
     )
     grid = Grid(text_of(pair.part for pair in pairs), links)
     mixed = np.concatenate([pair.mixed for pair in pairs])
-    return Candidates(grid, mixed, log_odds(mixed), np.concatenate(features), np.concatenate(weak_features))
+    return Candidates(grid, mixed, Table(log_odds(mixed), np.concatenate(features), np.concatenate(weak_features)))
 
 
 def _principal_directions(vectors: Floats) -> Floats:
     covariance = np.cov(vectors.T, dtype=np.float32, bias=True)
-    directions: Floats = np.linalg.eigh(covariance).eigenvectors[:, -CANDIDACY.directions :]
+    directions: Floats = np.linalg.eigh(covariance).eigenvectors[:, -CORRECTING.directions :]
     return directions
 
 

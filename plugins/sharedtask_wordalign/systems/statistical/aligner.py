@@ -35,6 +35,14 @@ def _quiet(done: float, total: float | None, label: str) -> None:
     pass
 
 
+class Opinions(NamedTuple):
+    """Links with their confidences: by both directions together, and by each alone."""
+
+    agreed: Links
+    forward: Links
+    reverse: Links
+
+
 class _PiecePosteriors(NamedTuple):
     pair: int
     source: slice  # of the pair's tokens
@@ -123,15 +131,15 @@ class Aligner:
         reverse = [(chunk, links) for chunk, (_, links) in found]
         return _joined(text, forward, labelled=False), _joined(text, reverse, labelled=False)
 
-    def soft_links(self, text: ParallelText, least: float) -> list[Links]:
-        """All links from this confidence up: by both directions, as `links` gives them, then forward, then reverse."""
+    def soft_links(self, text: ParallelText, least: float) -> Opinions:
+        """All links from this confidence up."""
 
-        def draw(chunk: Chunk, forward: Floats, reverse: Floats) -> list[SoftLinks]:
+        def draw(chunk: Chunk, forward: Floats, reverse: Floats) -> list[tuple[Chunk, SoftLinks]]:
             each = [self._scratch.draw(chunk.pieces, posteriors, least) for posteriors in (forward, reverse)]
-            return [self._agreed(chunk, forward, reverse, least), *each]
+            return [(chunk, links) for links in (self._agreed(chunk, forward, reverse, least), *each)]
 
-        found = list(self._map(text, draw))
-        return [_joined(text, [(chunk, three[which]) for chunk, three in found], labelled=True) for which in range(3)]
+        by_chunk = [found for _, found in self._map(text, draw)]
+        return Opinions(*(_joined(text, [found[which] for found in by_chunk], labelled=True) for which in range(3)))
 
     @cached_property
     def quiet(self) -> Self:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...examples import Links, ParallelText
+from ..learning.gold import to_learn_from
 from .aligner import Aligner
 from .settings import CALIBRATION
 
@@ -11,7 +12,7 @@ _THRESHOLDS = np.arange(5, 96) / 100
 
 def fitted_threshold(aligner: Aligner, text: ParallelText, gold: Links) -> float:
     """The threshold with the lowest AER on `text`, or the aligner's own if there is too little gold to tell."""
-    gold = gold.without_null()
+    gold = to_learn_from(gold)
     if len(gold.source) < CALIBRATION.fewest_links:
         return aligner.threshold
     found = aligner.links(text, _THRESHOLDS[0])

@@ -1,6 +1,7 @@
 """The link classifier on top of an aligner: which links it is asked about, and what it reads of them."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -9,20 +10,32 @@ from rapidfuzz import process
 from rapidfuzz.distance import Indel
 from scipy.special import logit
 
-from sharedtask.toolkit import Floats
+from sharedtask.toolkit import Floats, Ints
 
 from ...examples import Links, ParallelText
-from ..learning.classifier import Candidates, Classifier
+from ..learning.classifier import Candidates, Classifier, Table
 from ..learning.gold import labels_of, sample_of
-from ..learning.grid import Axis, Features, Grid, as_table, log_odds, surroundings, values_at
+from ..learning.grid import (
+    DIAGONAL,
+    IN_LINE,
+    Axis,
+    Features,
+    Grid,
+    as_table,
+    is_punctuation,
+    log_odds,
+    spelling_of,
+    surroundings,
+    values_at,
+)
 from ..learning.settings import SURE_ABOVE
 from .aligner import Aligner
-from .settings import CORRECTION
+from .settings import CORRECTING
 from .table import Totals
 from .vocabulary import Vocabulary
 from .word_vectors import vectors_of_kinds
+from .workers import in_order
 
-_BESIDE = [(0, -2), (0, -1), (0, 1), (0, 2), (-2, 0), (-1, 0), (1, 0), (2, 0), (-1, -1), (-1, 1), (1, -1), (1, 1)]
 _TOKENS_AT_ONCE = 10_000
 
 
@@ -39,7 +52,7 @@ class Correction:
         cls, aligner: Aligner, texts: Sequence[ParallelText], labelled: ParallelText, gold: Links, seed: int
     ) -> Self | None:
         """A correction of an aligner that was trained on `texts`, or None if there is too little gold."""
-        labelled, gold = sample_of(labelled, gold, CORRECTION.most_tokens, seed)
+        labelled, gold = sample_of(labelled, gold, CORRECTING.most_tokens, seed)
         if not len(labelled):
             return None
         source = vectors_of_kinds([text.source for text in texts], aligner.source)
@@ -53,13 +66,20 @@ class Correction:
         """The links whose corrected probability reaches the threshold."""
         batch_of_pair = np.cumsum(text.source.lengths + text.target.lengths) // _TOKENS_AT_ONCE
         batches = np.split(np.arange(len(text)), np.flatnonzero(np.diff(batch_of_pair)) + 1)
-        found = []
-        for done, rows in enumerate(batches, 1):
+
+        def corrected(rows: Ints) -> Links:
             candidates = _describe(text.take(rows), aligner, self.vectors)
             probabilities = self.classifier.probabilities(candidates)
             links = replace(candidates.grid.links, sure=probabilities > SURE_ABOVE, confidence=probabilities)
-            found.append(links.where(probabilities >= (threshold or CORRECTION.threshold)))
-            aligner.progress(done, len(batches), "Aligning")
+            return links.where(probabilities >= (threshold or CORRECTING.threshold))
+
+        if len(batches) == 1:  # a new thread would have to make its scratch space
+            return corrected(batches[0])
+        found: list[Links] = []
+        with ThreadPoolExecutor(aligner.threads) as pool:
+            for links in in_order(pool, aligner.threads, corrected, batches):
+                found.append(links)
+                aligner.progress(len(found), len(batches), "Aligning")
         return Links.concat(found)
 
     def arrays(self) -> dict[str, Any]:
@@ -71,7 +91,7 @@ class Correction:
 
 
 def _describe(text: ParallelText, aligner: Aligner, vectors: Floats) -> Candidates:
-    found = aligner.quiet.soft_links(text, CORRECTION.least_posterior)
+    found = aligner.quiet.soft_links(text, CORRECTING.least_posterior)
     grid = Grid(text, _worth_asking(text, found))
     agreed, forward, reverse = (values_at(grid.keys, links.keys(), links.weights.astype(np.float32)) for links in found)
     lexicon = aligner.parameters.lexicon
@@ -87,16 +107,17 @@ def _describe(text: ParallelText, aligner: Aligner, vectors: Floats) -> Candidat
     }
     # Uncorrected, a link at the aligner's threshold stands at the classifier's, so both give the same links.
     margin = log_odds(agreed) - log_odds(np.array([aligner.threshold]))
-    prior = CORRECTION.prior_weight * margin + logit(CORRECTION.threshold)
-    return Candidates(grid, agreed, prior, as_table(features), np.zeros((len(grid), 0), np.float32))
+    prior = CORRECTING.prior_weight * margin + logit(CORRECTING.threshold)
+    no_weak_features = np.zeros((len(grid), 0), np.float32)
+    return Candidates(grid, agreed, Table(prior, as_table(features), no_weak_features))
 
 
 def _worth_asking(text: ParallelText, found: Sequence[Links]) -> Links:
     """Each link that a model finds possible, and the cells beside a likely one, where guidelines put articles."""
     every = [(links.rows, links.source, links.target) for links in found]
     for links in found:
-        likely = links.where(links.weights > CORRECTION.likely)
-        every += [(likely.rows, likely.source + down, likely.target + right) for down, right in _BESIDE]
+        likely = links.where(links.weights > CORRECTING.likely)
+        every += [(likely.rows, likely.source + down, likely.target + right) for down, right in IN_LINE + DIAGONAL]
     rows, i, j = np.concatenate(every, axis=1)
     inside = (i >= 0) & (i < text.source.lengths[rows]) & (j >= 0) & (j < text.target.lengths[rows])
     return Links.from_rows(len(text), rows[inside], i[inside], j[inside])
@@ -111,7 +132,7 @@ def _word_features(side: str, axis: Axis, vocabulary: Vocabulary, totals: Totals
         "log frequency": np.log(tokens + 2),
         "share linked": (linked + 0.5) / (tokens + 1),
         "log letters": np.log([len(word) + 1 for word in words]),
-        "is punctuation": np.array([not any(map(str.isalnum, word)) for word in words], np.float32),
+        "is punctuation": is_punctuation(words),
     }
     features = {
         f"{side} {name} at {step}": axis.of_words(values, step)
@@ -124,7 +145,7 @@ def _word_features(side: str, axis: Axis, vocabulary: Vocabulary, totals: Totals
 
 def _spelling(grid: Grid) -> Floats:
     source, target = (
-        axis.of_words(np.array([word[: CORRECTION.spelled].casefold() for word in axis.sentences.words], object))
+        axis.of_words(np.array([spelling_of(word) for word in axis.sentences.words], object))
         for axis in (grid.source, grid.target)
     )
     similarity: Floats = process.cpdist(source, target, scorer=Indel.normalized_similarity)

@@ -51,7 +51,7 @@ class Calibration(NamedTuple):
     smoothing: int = 21  # thresholds that are averaged, since a trial set is small
 
 
-class Correction(NamedTuple):
+class Correcting(NamedTuple):
     """What the link classifier is given. A saved one does not record these, so a change needs a new format."""
 
     least_posterior: float = 0.01  # of a candidate, in either direction
@@ -59,12 +59,11 @@ class Correction(NamedTuple):
     prior_weight: float = 0.5  # of the posteriors' log odds, which are too sure of themselves
     context_words: int = 200
     dimensions: int = 8  # of the word vectors
-    spelled: int = 40  # letters of a word that count towards similar spelling
     most_tokens: int = 100_000  # of gold pairs to learn from
     threshold: float = 0.38
 
 
-SCORING, FUNCTION_WORDS, CALIBRATION, CORRECTION = Scoring(), FunctionWords(), Calibration(), Correction()
+SCORING, FUNCTION_WORDS, CALIBRATION, CORRECTING = Scoring(), FunctionWords(), Calibration(), Correcting()
 SURE_FROM = 0.8  # the confidence from which a link is labelled S
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from sharedtask import Sentences
 
 from .jit import Floats
-from .settings import CORRECTION
+from .settings import CORRECTING
 from .vocabulary import BOUNDARY_KIND, KINDS, Vocabulary
 
 _TOKENS_AT_MOST = 2_000_000  # of each text; the counts of so few kinds have long settled by then
@@ -15,7 +15,7 @@ _TOKENS_AT_MOST = 2_000_000  # of each text; the counts of so few kinds have lon
 
 def vectors_of_kinds(texts: Sequence[Sentences], vocabulary: Vocabulary) -> Floats:
     """Kinds by the principal components of the square roots of their neighbours' distribution (Hellinger PCA)."""
-    contexts = CORRECTION.context_words + 1
+    contexts = CORRECTING.context_words + 1
     counts = np.zeros((2, KINDS * contexts))
     for whole in texts:
         text = whole[: int(np.searchsorted(whole.offsets, _TOKENS_AT_MOST))]
@@ -28,6 +28,6 @@ def vectors_of_kinds(texts: Sequence[Sentences], vocabulary: Vocabulary) -> Floa
     totals = by_kind.sum(axis=1)
     roots = np.sqrt(by_kind / (totals[:, None] + 2))
     weights = np.sqrt(totals)
-    directions = np.linalg.eigh(np.cov(roots.T, aweights=weights)).eigenvectors[:, -CORRECTION.dimensions :]
+    directions = np.linalg.eigh(np.cov(roots.T, aweights=weights)).eigenvectors[:, -CORRECTING.dimensions :]
     vectors: Floats = (roots - np.average(roots, axis=0, weights=weights)) @ directions
     return vectors.astype(np.float32)

@@ -27,9 +27,10 @@ class Head(nn.Module):  # type: ignore[misc]
         """Source words by target words. `label_free` has that shape too, by other models' grids."""
         cosine = _centred(source) @ _centred(target).T
         odds = SHAPE.sharpness * (cosine - SHAPE.even_cosine)
+        # Cosines span about half the range of probabilities.
         similarities = torch.stack([2 * cosine, odds.softmax(0), odds.softmax(1)], -1)
         source, target = self._scaled(source), self._scaled(target)
-        cells = 2 * torch.cat([similarities, label_free], -1)
+        cells = SHAPE.grid_scale * torch.cat([similarities, label_free], -1)
         cells = self.grids(cells) + self.source(source)[:, None] + self.target(target)[None]
         return odds + self.out(self.blocks(cells))[..., 0]
 

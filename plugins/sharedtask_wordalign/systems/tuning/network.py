@@ -1,6 +1,6 @@
 """The encoder with its head: from sentence pairs to the log odds of their links."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from ..neural.evidence import Evidence
 from ..neural.pairs import Part
 from ..neural.subwords import Subwords
 from .head import Head, Tensor
-from .settings import SCHEDULE
+from .settings import SCHEDULE, SHAPE
 
 
 class Pair(NamedTuple):
@@ -26,8 +26,13 @@ class Pair(NamedTuple):
     @classmethod
     def of(cls, evidence: Evidence) -> "Pair":
         mixed, statistical = evidence.mixed, evidence.statistical
-        grids = [mixed, np.log(mixed + 0.01) / 4, statistical.source_chooses, statistical.target_chooses]
+        logarithm = np.log(mixed + SHAPE.least_probability) / 4  # from about -1 to 0
+        grids = [mixed, logarithm, statistical.source_chooses, statistical.target_chooses]
         return cls(evidence.pair.part, np.stack(grids, -1).astype(np.float32))
+
+    def sides(self, swapped: bool) -> tuple[Subwords, Subwords]:
+        source, target = self.part.source.subwords, self.part.target.subwords
+        return (target, source) if swapped else (source, target)
 
     @property
     def subwords(self) -> int:
@@ -52,10 +57,10 @@ class Network:
 
     def log_odds(self, pairs: Sequence[Pair], swapped: Sequence[bool]) -> list[Tensor]:
         """Each pair's source tokens by target tokens. The encoder reads a swapped pair's target first."""
-        sides = [(pair.part.source.subwords, pair.part.target.subwords) for pair in pairs]
-        ordered = [both[::-1] if swap else both for both, swap in zip(sides, swapped, strict=True)]
+        in_order = [pair.sides(swap) for pair, swap in zip(pairs, swapped, strict=True)]
         found = []
-        for pair, swap, (first, second), states in zip(pairs, swapped, ordered, self._states(ordered), strict=True):
+        for pair, swap, states in zip(pairs, swapped, self._states(in_order), strict=True):
+            first, second = pair.sides(swap)
             second_start = len(self._opening) + len(first.ids) + len(self._between)
             words = _pooled(states[len(self._opening) :], first), _pooled(states[second_start:], second)
             source, target = words[::-1] if swap else words
@@ -70,9 +75,6 @@ class Network:
                 odds = self.log_odds([pairs[row] for row in batch] * 2, [False] * len(batch) + [True] * len(batch))
                 for row, one, other in zip(batch, odds[: len(batch)], odds[len(batch) :], strict=True):
                     found[row] = ((one + other) / 2).sigmoid().cpu().numpy()
-        if not all(np.isfinite(matrix).all() for matrix in found.values()):
-            cause = f"the model {quote(self.pretrained.name)} gave values that are not numbers once it was tuned."
-            raise SharedTaskError(f"{cause}\nTrain it with precision=float32.")
         return [found[row] for row in range(len(pairs))]
 
     def _states(self, pairs: Sequence[Sequence[Subwords]]) -> Tensor:
@@ -86,10 +88,13 @@ class Network:
         mask = torch.arange(ids.shape[1]) < torch.tensor([len(sequence) for sequence in sequences])[:, None]
         with self.pretrained.autocast():
             output = self.pretrained.model(input_ids=ids.to(device), attention_mask=mask.long().to(device))
+        if not output.last_hidden_state.isfinite().all():
+            cause = f"the model {quote(self.pretrained.name)} gave values that are not numbers once it was tuned."
+            raise SharedTaskError(f"{cause}\nTrain it with precision=float32.")
         return output.last_hidden_state.float()
 
 
-def batches_by_length(pairs: Sequence[Pair], rows: Any) -> list[list[int]]:
+def batches_by_length(pairs: Sequence[Pair], rows: Iterable[int]) -> list[list[int]]:
     """These rows, in batches that need little padding."""
     ordered = sorted(rows, key=lambda row: pairs[row].subwords)
     return [ordered[first : first + SCHEDULE.batch] for first in range(0, len(ordered), SCHEDULE.batch)]

@@ -8,6 +8,8 @@ class Shape(NamedTuple):
 
     channels: int = 32
     blocks: int = 3
+    grid_scale: float = 2.0  # of probabilities as inputs
+    least_probability: float = 0.01  # added before taking a logarithm
     word_scale: float = 0.3  # of the words' vectors, which would otherwise drown the similarities
     sharpness: float = 12.0  # log odds per unit of cosine
     even_cosine: float = 0.4  # where a link is as likely as none, before training
@@ -16,9 +18,9 @@ class Shape(NamedTuple):
 class Schedule(NamedTuple):
     """How it is trained."""
 
-    most_epochs: int = 12
+    most_epochs: int = 6  # more make it too sure of itself to be averaged with `hybrid`
     least_epochs: int = 3
-    subwords: int = 160_000  # to read in all, within those bounds
+    subwords: int = 130_000  # to read in all, within those bounds
     batch: int = 4  # pairs
     sorted_together: int = 8  # batches whose pairs are sorted by length, to save padding
     encoder_rate: float = 1.5e-4
