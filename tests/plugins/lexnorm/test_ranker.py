@@ -135,6 +135,17 @@ def test_a_users_lists_overrule_it(cli, model, write):
     assert out == "You are dancin by a bridge to night INCIDENTALLY\nWe are Dancin near Briiiidge Main station\n"
 
 
+def test_a_replacement_reaches_inside_punctuation_but_not_into_numbers_or_emoticons(model, write):
+    loaded = sharedtask.load(model, params={"replace": str(write("replace.tsv", "2\tto\nd\tthe\n"))})
+    assert loaded.predict([["we", "(2),", "-2", "2%", "$2", ":D"]])[0][1:] == ["(to),", "-2", "2%", "$2", ":D"]
+    with pytest.raises(sharedtask.UsageError, match="not a file"):
+        sharedtask.load(model, params={"keep": "~nobody-at-all/keep.txt"})
+
+
+def test_a_new_capital_leaves_the_writers_apostrophe(model):
+    assert sharedtask.load(model).predict([["we’re", "near", "the", "bridge"]])[0][0] == "We’re"
+
+
 def test_a_saved_model_has_a_copy_of_the_lists(cli, write):
     train, keep = write("t.norm", "u\tyou\nr\tare\n\n" * 9), write("keep.txt", "u\n")
     cli("train --task multilexnorm --system ranker --subset xx --out saved --param keep=keep.txt --train", train)

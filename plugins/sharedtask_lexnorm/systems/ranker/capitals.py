@@ -26,7 +26,7 @@ from .arrays import (
 )
 from .cascade import Columns, Options
 from .draft import OTHER_WORD, SENTENCE_END, SYMBOL, Draft, title, upper
-from .lexicon import Lexicon
+from .lexicon import Lexicon, straightened
 from .settings import FEATURES, PROPOSING, TRAINING
 from .tokens import CASELESS, INITIAL, LOWER, PROTECTED, SYMBOLS, TITLE, UPPER, WORD, Tokens, number, shape_of
 
@@ -136,11 +136,16 @@ class CapitalOptions:
             variants["-".join(title(part, dotted) for part in word.split("-"))] = 0
         if len(word) <= PROPOSING.longest_acronym and word not in self.forms:
             variants[upper(word, dotted)] = 0
-        return variants | self.forms.get(word, {})
+        variants |= self.forms.get(word, {})
+        if straightened(written) == written:
+            return variants
+        # Words are known with a straight apostrophe, and the writer's own stays.
+        return {written: 0} | {form.replace("'", "’"): uses for form, uses in variants.items()}
 
 
 def _context_keys(draft: Draft, traits: _Traits) -> Array:
-    sentences, (shape, opening, dictionary_case, _, word, ending, stem) = draft.sentences, traits
+    sentences = draft.sentences
+    shape, opening, dictionary_case, _, word, ending, stem = traits
     before, after = shifted(word, sentences, -1), shifted(word, sentences, 1)
     situation = combine(shape, np.minimum(opening, SYMBOL))
     # One mention or number stands for all.

@@ -1,5 +1,6 @@
 """A user's words to keep and replacements to force, which overrule the model."""
 
+import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,6 +23,8 @@ KEEP = ""
 """As a replacement, it leaves the phrase as it is."""
 Entries = dict[str, str]
 """Per phrase of one or more tokens, its replacement."""
+_QUOTES = "\"'“”‘’„«»"
+_OPENING, _CLOSING = set(_QUOTES + "([{¿¡"), set(_QUOTES + ")]}.,!?;:…")
 
 
 @dataclass
@@ -42,12 +45,13 @@ class Overrides:
     @classmethod
     def read(cls, paths: Mapping[str, Path | None], languages: tuple[str, ...], saved: Path | None = None) -> Self:
         """The lists that the parameters name. Where a file is gone, the copy in the `saved` model stands in."""
-        copies, lists = _copies_in(saved) if saved else {}, {}
+        copies = _copies_in(saved) if saved else {}
+        lists = {}
         for parameter, path in paths.items():
             if path is None:
                 continue
             copy = copies.get(parameter)
-            if copy and copy.path == str(path) and not path.expanduser().is_file():
+            if copy and copy.path == str(path) and not _expanded(path).is_file():
                 lists[parameter] = copy
             else:
                 lists[parameter] = UserList(str(path), read_list(parameter, path))
@@ -96,8 +100,13 @@ class Overrides:
         # Some corpora leave punctuation on its word.
         for before, phrase, after in (("", whole, ""), peel(whole)):
             new = self._replacement(straightened(phrase))
-            if new is not None and phrase.count(" ") == whole.count(" "):
-                return tokens if new == KEEP else [before + new + after, *[""] * (len(tokens) - 1)]
+            if new is None or phrase.count(" ") != whole.count(" "):
+                continue
+            if new == KEEP:
+                return tokens
+            # Other marks make it something else: -2, $2 or :D.
+            if set(before) <= _OPENING and set(after) <= _CLOSING:
+                return [before + new + after, *[""] * (len(tokens) - 1)]
         return None
 
     def _replacement(self, phrase: str) -> str | None:
@@ -115,10 +124,10 @@ class Overrides:
 
 
 def read_list(parameter: str, path: Path) -> Entries:
-    if not path.expanduser().is_file():
+    if not _expanded(path).is_file():
         cause = f"the parameter {parameter} names {path}, which is not a file."
         raise UsageError(f"{cause}\nGive the path of a file with one entry a line, or none.")
-    file = TextFile(path.expanduser(), from_program=True)  # so that no message offers --encoding, which is the input's
+    file = TextFile(_expanded(path), from_program=True)  # so that no message offers --encoding, which is the input's
     entries: Entries = {}
     for number, line in enumerate(file.lines(), 1):
         if not line.strip():
@@ -141,6 +150,10 @@ def refuse_contradictions(lists: Mapping[str, UserList]) -> None:
     if len(lists) == 2 and (both := lists["keep"].entries.keys() & lists["replace"].entries.keys()):
         cause = f"{quote(min(both))} is to be kept in {lists['keep'].path}, and replaced in {lists['replace'].path}."
         raise UsageError(f"{cause}\nRemove it from one of them.")
+
+
+def _expanded(path: Path) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises for an unknown user)
 
 
 def _copies_in(folder: Path) -> dict[str, UserList]:
