@@ -29,7 +29,7 @@ class Tuned(Hybrid):
 
     name = "tuned"
 
-    epochs: Annotated[int | None, Meta(ge=1), "passes over the gold; by default 6, and fewer over much of it"] = None
+    epochs: Annotated[int | None, Meta(ge=1), "passes over the gold; by default about 6, by its size"] = None
 
     def fit(self, train: Training[ParallelText, Links]) -> None:
         self.network: Network | None = None

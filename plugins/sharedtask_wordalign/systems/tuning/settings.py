@@ -21,6 +21,7 @@ class Schedule(NamedTuple):
     most_epochs: int = 6  # more make it too sure of itself to be averaged with `hybrid`
     least_epochs: int = 3
     subwords: int = 130_000  # to read in all, within those bounds
+    least_steps: int = 80  # for which very little gold is read more often
     batch: int = 4  # pairs
     sorted_together: int = 8  # batches whose pairs are sorted by length, to save padding
     encoder_rate: float = 1.5e-4

@@ -1,5 +1,6 @@
 """Fine-tuning the network on gold links."""
 
+import math
 import random
 from collections.abc import Iterator, Sequence
 
@@ -18,7 +19,8 @@ from .settings import SCHEDULE
 
 def epochs_for(pairs: Sequence[Pair]) -> int:
     affordable = SCHEDULE.subwords // sum(pair.subwords for pair in pairs)
-    return min(max(affordable, SCHEDULE.least_epochs), SCHEDULE.most_epochs)
+    needed = math.ceil(SCHEDULE.least_steps / math.ceil(len(pairs) / SCHEDULE.batch))
+    return max(min(affordable, SCHEDULE.most_epochs), SCHEDULE.least_epochs, needed)
 
 
 def tune(network: Network, pairs: Sequence[Pair], gold: Links, epochs: int, context: Context) -> None:
