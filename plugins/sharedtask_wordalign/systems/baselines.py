@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -88,7 +89,8 @@ class Dice(System[ParallelText, list[Link]]):
     def _mutual_best(self, sources: Ints, targets: Ints) -> tuple[Ints, Ints, Ints]:
         """Each link's pair, source and target position, for sentence pairs of one shape."""
         here, there = ((np.arange(side.shape[1]) + 0.5) / side.shape[1] for side in (sources, targets))
-        closeness = np.exp(-(self.diagonal + 1e-6) * np.abs(here[:, None] - there))
+        # Its last digit breaks ties, and that of `np.exp` differs between processors with and without AVX-512.
+        closeness = np.vectorize(math.exp)(-(self.diagonal + 1e-6) * np.abs(here[:, None] - there))
         scores = self._coefficients(_pair_keys(sources[:, :, None], targets[:, None, :])) * closeness
         best_source, best_target = scores.argmax(axis=1), scores.argmax(axis=2)
         is_mutual = np.take_along_axis(best_source, best_target, axis=1) == np.arange(len(here))
