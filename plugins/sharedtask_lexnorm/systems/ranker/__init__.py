@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from itertools import accumulate, chain, pairwise
@@ -58,7 +59,8 @@ class Ranker(System[Sentences, list[Scored]]):
             raise SharedTaskError(
                 f"{self.name} learns from normalized text, and was given none.\nGive it training data."
             )
-        self.fitted = learn(list(train.labelled), list(train.gold), self.word_lists, self.auxiliary, self.context)
+        with self._one_blas_thread():
+            self.fitted = learn(list(train.labelled), list(train.gold), self.word_lists, self.auxiliary, self.context)
 
     def predict(self, inputs: Sentences) -> list[list[Scored]]:
         def normalize(batch: list[list[str]]) -> list[list[Scored]]:
@@ -73,10 +75,7 @@ class Ranker(System[Sentences, list[Scored]]):
             threads = 1
         tokens_per_thread = min(len(inputs.ids), BATCH_TOKENS) / threads
         batches = _batches(inputs, max(tokens_per_thread, THREADED_TOKENS / 2))
-        if auxiliary.uses_all_threads:
-            return list(chain.from_iterable(map(normalize, batches)))
-        # Idle BLAS threads would spin on the cores that ours need, and take longer to wake than one sentence takes.
-        with _thread_pools().limit(limits=1, user_api="blas"):
+        with self._one_blas_thread():
             if threads == 1:
                 return list(chain.from_iterable(map(normalize, batches)))
             with ThreadPoolExecutor(threads) as pool:
@@ -95,6 +94,10 @@ class Ranker(System[Sentences, list[Scored]]):
 
         self.overrides = self._read_overrides(saved=folder)
         self.fitted = storage.load(Model, folder / "ranker", partial(check_model, auxiliary=self.auxiliary))
+
+    def _one_blas_thread(self) -> AbstractContextManager[object]:
+        """More would make sums depend on their number, and would spin on the cores that our threads need."""
+        return nullcontext() if self.auxiliary.uses_all_threads else _thread_pools().limit(limits=1, user_api="blas")
 
     def _read_overrides(self, saved: Path | None = None) -> Overrides:
         from .overrides import Overrides
