@@ -161,6 +161,7 @@ def test_a_saved_model_has_a_copy_of_the_lists(cli, write):
     ("ok\nu\tyou\n", "", 1, "keep.txt:2: .* holds a tab"),
     ("", "u you\n", 1, "replace.tsv:1: expected a word and its replacement"),
     ("", "u\t\n", 1, "replace.tsv:1: expected a word and its replacement"),
+    ("", '"u"\t"you"\n', 1, "replace.tsv:1: .* stands in quotes"),
     ("", "u\tyou\n\nu\tyour\n", 1, "replace.tsv:3: .* already has the replacement"),
     ("u\n", "u\tyou\n", 2, "kept in keep.txt, and replaced in replace.tsv"),
     ("café\n".encode("latin-1"), "", 1, "keep.txt:1: this is not UTF-8"),

@@ -139,6 +139,9 @@ def read_list(parameter: str, path: Path) -> Entries:
         if parameter == "replace" and (not phrase or len(rest) != 1):
             remedy = "Put one tab between the two. Words to leave as they are go in --param keep=FILE."
             raise file.error(number, f"expected a word and its replacement, found {quote(line)}.", remedy)
+        if all(len(field) > 2 and field[0] == field[-1] == '"' for field in (phrase, *rest)):
+            cause = f"{quote(line)} stands in quotes, as a spreadsheet adds them."
+            raise file.error(number, cause, "Save the list without them.")
         new = rest[0] if rest else KEEP
         if (earlier := entries.setdefault(straightened(phrase), new)) != new:
             cause = f"{quote(phrase)} already has the replacement {quote(earlier)}."
