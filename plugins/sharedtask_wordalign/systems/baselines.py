@@ -98,10 +98,11 @@ class Dice(System[ParallelText, list[Link]]):
         return pair, i, best_target[pair, i]
 
     def _coefficients(self, pairs: Ints) -> Floats:
+        from .learning.grid import values_at
+
         # Looked up in order and once each. In the text's order every step of every search would miss the cache.
         distinct, inverse = np.unique(pairs.ravel(), return_inverse=True)
-        places = np.searchsorted(self.pairs, distinct).clip(max=len(self.pairs) - 1)
-        return np.where(self.pairs[places] == distinct, self.dice[places], 0)[inverse].reshape(pairs.shape)
+        return values_at(distinct, self.pairs, self.dice)[inverse].reshape(pairs.shape)
 
 
 def _by_shape(text: ParallelText) -> Iterator[tuple[Ints, int, int]]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...examples import Links, ParallelText
-from ..learning.gold import to_learn_from
+from ..learning.gold import NOT_LINKED, SURE, labels_of, to_learn_from
 from .aligner import Aligner
 from .settings import CALIBRATION
 
@@ -17,8 +17,8 @@ def fitted_threshold(aligner: Aligner, text: ParallelText, gold: Links) -> float
         return aligner.threshold
     found = aligner.links(text, _THRESHOLDS[0])
     # AER credits a link once for being in the gold, and once more for being sure there.
-    in_gold = np.isin(found.keys(), gold.keys())
-    in_sure_gold = np.isin(found.keys(), gold.keys()[gold.is_sure])
+    labels = labels_of(found.keys(), gold)
+    in_gold, in_sure_gold = labels != NOT_LINKED, labels == SURE
     accuracies = []
     for threshold in _THRESHOLDS:
         kept = found.weights >= threshold
